@@ -3,12 +3,14 @@
 import os
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.servers import ENGINES, url_variable
+from tests.servers.hive import run_statements
 from tests.servers.pool import ServerPool
 from tests.servers.process import ServerError
 
@@ -92,3 +94,9 @@ mysql_url = url_fixture("mysql")
 spark_url = url_fixture("spark")
 hive_url = url_fixture("hive")
 trino_url = url_fixture("trino")
+
+
+@pytest.fixture
+def hive_compiler(hive_url):
+    """A function that runs statements in one session of real Hive, and returns each one's rows or HiveError."""
+    return partial(run_statements, hive_url)
