@@ -48,8 +48,11 @@ def prepare(port):
     with closing(connect(host=HOST, port=port, user="dq", max_attempts=1)) as connection:
         cursor = connection.cursor()
         cursor.execute("CREATE SCHEMA IF NOT EXISTS hive.default").fetchall()
-        # Reading a table needs a worker, which announces itself a little after the server starts to answer.
-        cursor.execute("SELECT count(*) FROM system.runtime.tasks").fetchall()
+        # The server answers some seconds before it has found itself as a worker for each catalog.
+        for table in ("memory.default.ready", "hive.default.ready"):
+            cursor.execute(f"CREATE TABLE IF NOT EXISTS {table} AS SELECT 1 AS one").fetchall()
+            cursor.execute(f"SELECT sum(one) FROM {table}").fetchall()
+            cursor.execute(f"DROP TABLE {table}").fetchall()
 
 
 @contextmanager
