@@ -301,7 +301,8 @@ def _bounds(model: _Model, values: list[float], *, whole: bool, sampled: bool) -
         # Counts of chance events vary at least as much as a Poisson count.
         margin = _SPREADS * math.sqrt(expected)
         low, high = min(low, expected - margin), max(high, expected + margin + (_STRAY_ROWS if sampled else 1))
-    return Bounds(max(low, 0.0) if min(values) >= 0 else low, high, expected)
+    floor = 0.0 if min(values) >= 0 else -math.inf
+    return Bounds(max(low, floor), max(high, floor), max(expected, floor))
 
 
 def _cover_bursts(bounds: Bounds, values: list[float]) -> Bounds:

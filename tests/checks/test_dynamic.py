@@ -126,6 +126,11 @@ def test_weeks_of_blocked_cycles_do_not_make_the_fault_pass():
     assert passes(bounds, 1000) and not passes(bounds, 500)
 
 
+def test_a_falling_amount_is_not_expected_below_zero():
+    bounds = learn_bounds(dated([600.5 - 10 * t for t in range(60)]), MONDAY + 70 * DAY)
+    assert bounds.low == bounds.expected == 0 <= bounds.high
+
+
 def test_a_running_total_that_stands_still_is_flagged():
     rng = random.Random(3)
     totals = [10**7 + 1000 * t + rng.randrange(100) for t in range(60)]
