@@ -1,0 +1,19 @@
+"""The `dq` command."""
+
+import sys
+from collections.abc import Sequence
+
+from airflow_dq_provider.cli.parser import build_parser, load_command
+from airflow_dq_provider.model.errors import DataQualityError, UsageError
+
+
+def main(arguments: Sequence[str] | None = None, program: str = "dq") -> int:
+    """Return the exit status: 0 not blocked, 1 blocked or not checked, 2 bad usage or bad rules."""
+    namespace = build_parser(program).parse_args(arguments)
+    try:
+        return load_command(namespace.command)(namespace) or 0
+    except DataQualityError as error:
+        print(f"{program}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130

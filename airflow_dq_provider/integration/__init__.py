@@ -1,0 +1,1 @@
+"""The parts that import Airflow, other than what DAG authors import."""

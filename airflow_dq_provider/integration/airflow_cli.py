@@ -1,0 +1,36 @@
+"""`airflow dq ...`, which hands its arguments to `dq`."""
+
+import argparse
+from typing import Any
+
+
+def get_commands() -> list[Any]:
+    from airflow.cli.cli_config import ActionCommand, Arg
+
+    return [
+        ActionCommand(
+            name="dq",
+            help="Data quality: check, explain, release, lineage, health",
+            func=_run,
+            args=(_PassThrough(Arg(("arguments",), nargs=argparse.REMAINDER)),),  # type: ignore[arg-type]
+        )
+    ]
+
+
+class _PassThrough:
+    """An argument that also takes `--help` away from Airflow's parser."""
+
+    def __init__(self, argument: Any) -> None:
+        self._argument = argument
+        self.flags = argument.flags
+
+    def add_to_parser(self, parser: argparse.ArgumentParser) -> None:
+        parser.prefix_chars = "\0"
+        parser._option_string_actions.clear()
+        self._argument.add_to_parser(parser)
+
+
+def _run(namespace: argparse.Namespace) -> None:
+    from airflow_dq_provider.cli import main
+
+    raise SystemExit(main(namespace.arguments, program="airflow dq"))

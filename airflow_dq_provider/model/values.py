@@ -1,0 +1,50 @@
+"""Measured values: exact in comparisons, in JSON and in the store, and rounded only for display."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from fractions import Fraction
+
+Number = int | float | Decimal | Fraction
+Value = Number | date | datetime
+JsonValue = int | float | str | None
+
+
+def exact(number: Number) -> Fraction:
+    """A float counts as the shortest decimal that names it, so a measured 0.1 equals a typed 0.1."""
+    return Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
+
+
+def to_json(value: Value | None) -> JsonValue:
+    """A JSON number where that loses nothing, else text. A quotient that never ends becomes a float."""
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, date):
+        return value.isoformat()
+    number = Fraction(value)
+    if number.denominator == 1:
+        return number.numerator
+    places = number.denominator.bit_length()
+    scaled = number * 10**places
+    if exact(float(number)) == number or scaled.denominator != 1:
+        return float(number)
+    return format(Decimal(f"{scaled.numerator}e-{places}"), "f").rstrip("0")
+
+
+def display(value: Value | str | None) -> str:
+    """For people: thousands separated, and a fraction cut to a few digits."""
+    if value is None:
+        return ""
+    if isinstance(value, str | date):
+        return str(value)
+    number = exact(value)
+    if number.denominator == 1:
+        return f"{number.numerator:,}"
+    if abs(number) < 1:
+        return f"{float(number):.4g}"
+    whole, part = divmod(round(abs(number) * 10_000), 10_000)
+    return f"{'-' if number < 0 else ''}{whole:,}.{f'{part:04}'.rstrip('0') or '0'}"
+
+
+def display_share(share: Fraction) -> str:
+    percent = float(share * 100)
+    return f"{percent:,.0f}%" if abs(percent) >= 1000 else f"{percent:.4g}%"

@@ -1,0 +1,36 @@
+"""The `[data_quality]` section of Airflow's configuration."""
+
+import os
+import sys
+from pathlib import Path
+
+from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.provider_info import OPTIONS, SECTION
+
+
+def option(name: str, *, ask_airflow: bool = True) -> str:
+    """Read the environment first, as Airflow does, so that a command can run without importing it."""
+    if (value := os.environ.get(f"AIRFLOW__{SECTION}__{name}".upper())) is not None:
+        return os.path.expandvars(value)
+    if not ask_airflow and "airflow" not in sys.modules:
+        return OPTIONS[name]["default"] or ""
+    from airflow.sdk.configuration import conf
+
+    return conf.get(SECTION, name, fallback=None) or OPTIONS[name]["default"] or ""
+
+
+def store_url() -> str:
+    home = Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser()
+    return option("store_url").replace("{AIRFLOW_HOME}", str(home))
+
+
+def rules_folder() -> Path | None:
+    folder = option("rules_folder")
+    return Path(folder).expanduser() if folder else None
+
+
+def parallel_queries() -> int:
+    text = option("parallel_queries", ask_airflow=False)
+    if not text.isdecimal() or int(text) < 1:
+        raise UsageError(f"[{SECTION}] parallel_queries must be 1 or more, not '{text}'")
+    return int(text)

@@ -1,0 +1,70 @@
+"""The history of metrics, and which of its cycles are fit to be a baseline."""
+
+import json
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from airflow_dq_provider.model.measurement import Cycle, Measurement
+from airflow_dq_provider.model.partition import Partition
+from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.database import upsert
+from airflow_dq_provider.store.result_tables import measurements, reports
+
+
+def save_measurements(
+    connection: sa.Connection, table: Table, found: Iterable[Measurement], report_id: str | None
+) -> None:
+    """A report's measurements replace their cycle's. Those taken only for a baseline replace nothing."""
+    rows = {
+        (measurement.series, measurement.cycle.key): {
+            "series": measurement.series,
+            "cycle": measurement.cycle.key,
+            "table_id": table.id,
+            "partition_key": measurement.cycle.partition.key,
+            "cycle_start": measurement.cycle.start,
+            "data": json.dumps(measurement.data),
+            "report_id": report_id,
+        }
+        for measurement in found
+    }
+    upsert(connection, measurements, list(rows.values()), replace=report_id is not None)
+
+
+def load_series(
+    connection: sa.Connection, series: str, *, before: datetime, since: datetime, at_least: int
+) -> tuple[list[Measurement], set[str]]:
+    """Return the cycles from `since`, or the latest `at_least` if those are more, newest first.
+
+    Also returns the keys of those whose measuring report blocked and was not released.
+    """
+    earlier = (
+        sa.select(measurements, reports.c.blocked, reports.c.released)
+        .outerjoin(reports, reports.c.id == measurements.c.report_id)
+        .where(measurements.c.series == series, measurements.c.cycle_start < before)
+        .order_by(measurements.c.cycle_start.desc())
+    )
+    rows = connection.execute(earlier.where(measurements.c.cycle_start >= since)).all()
+    if len(rows) < at_least:
+        rows = connection.execute(earlier.limit(at_least)).all()
+    found = [
+        Measurement(series, Cycle(row.cycle, Partition.parse(row.partition_key), row.cycle_start), json.loads(row.data))
+        for row in rows
+    ]
+    return found, {row.cycle for row in rows if row.blocked and not row.released}
+
+
+def held_cycles(connection: sa.Connection, table: Table, cycles: Collection[Cycle]) -> set[str]:
+    """Return the keys of the cycles whose data is not known to be good: blocked and not released, or pending."""
+    rows = connection.execute(
+        sa.select(reports.c["cycle", "dag_id", "task_id", "map_index", "blocked", "released"])
+        .where(reports.c.table_id == table.id, reports.c.cycle.in_([cycle.key for cycle in cycles]))
+        .order_by(reports.c.checked_at)
+    )
+    # Each gate's last word counts. A check from outside a gate counts until any later report.
+    last_word: dict[tuple[object, ...], bool] = {}
+    for row in rows:
+        last_word[row.cycle, None, None, None] = False
+        last_word[row.cycle, row.dag_id, row.task_id, row.map_index] = row.blocked and not row.released
+    return {str(cycle) for (cycle, *_), holds in last_word.items() if holds}

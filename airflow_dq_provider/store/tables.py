@@ -1,0 +1,29 @@
+"""The tables that the store knows of."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.database import upsert
+from airflow_dq_provider.store.result_tables import tables
+
+
+def remember_tables(connection: sa.Connection, found: Iterable[Table]) -> None:
+    rows = [
+        {"id": table.id, "warehouse": table.warehouse, "database_name": table.database, "name": table.name}
+        for table in set(found)
+    ]
+    upsert(connection, tables, rows, replace=False)
+
+
+def table_from_row(row: Any) -> Table:
+    return Table(row.warehouse, row.database_name, row.name)
+
+
+def find_tables(connection: sa.Connection, name: str, warehouse: str | None = None) -> list[Table]:
+    """Return every known table that `name` or `database.name` may mean."""
+    database, _, bare_name = name.lower().replace('"', "").replace("`", "").rpartition(".")
+    found = map(table_from_row, connection.execute(sa.select(tables).where(tables.c.name == bare_name)))
+    return sorted(table for table in found if database in {"", table.database} and warehouse in {None, table.warehouse})
