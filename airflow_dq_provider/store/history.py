@@ -10,6 +10,7 @@ from airflow_dq_provider.model.measurement import Cycle, Measurement
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.database import upsert
+from airflow_dq_provider.store.gate_states import load_states
 from airflow_dq_provider.store.result_tables import measurements, reports
 
 
@@ -57,14 +58,20 @@ def load_series(
 
 def held_cycles(connection: sa.Connection, table: Table, cycles: Collection[Cycle]) -> set[str]:
     """Return the keys of the cycles whose data is not known to be good: blocked and not released, or pending."""
+    keys = {cycle.key for cycle in cycles}
+    states = load_states(connection, table, list({cycle.partition.key: cycle.partition for cycle in cycles}.values()))
+    held = {gate.cycle for state in states for gate in state.holding} & keys
+    # Gate state knows of renamed gates too, but keeps only a partition's latest cycle. Reports speak for the rest.
+    has_state = {(gate.cycle, gate.gate.dag_id) for state in states for gate in state.gates}
     rows = connection.execute(
         sa.select(reports.c["cycle", "dag_id", "task_id", "map_index", "blocked", "released"])
-        .where(reports.c.table_id == table.id, reports.c.cycle.in_([cycle.key for cycle in cycles]))
+        .where(reports.c.table_id == table.id, reports.c.cycle.in_(keys))
         .order_by(reports.c.checked_at)
     )
     # Each gate's last word counts. A check from outside a gate counts until any later report.
     last_word: dict[tuple[object, ...], bool] = {}
     for row in rows:
         last_word[row.cycle, None, None, None] = False
-        last_word[row.cycle, row.dag_id, row.task_id, row.map_index] = row.blocked and not row.released
-    return {str(cycle) for (cycle, *_), holds in last_word.items() if holds}
+        if (row.cycle, row.dag_id) not in has_state:
+            last_word[row.cycle, row.dag_id, row.task_id, row.map_index] = row.blocked and not row.released
+    return held | {str(cycle) for (cycle, *_), holds in last_word.items() if holds}
