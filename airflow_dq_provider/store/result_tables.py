@@ -37,6 +37,7 @@ reports = sa.Table(
     sa.Index("dq_reports_by_cycle", "table_id", "cycle"),
     sa.Index("dq_reports_by_schedule", "table_id", "scheduled_at"),
     sa.Index("dq_reports_by_time", "checked_at"),
+    sa.Index("dq_reports_by_status", "status", "checked_at"),
     sa.Index("dq_reports_by_run", "dag_id", "run_id"),
     **TABLE_OPTIONS,
 )

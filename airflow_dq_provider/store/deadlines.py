@@ -1,0 +1,58 @@
+"""Deadlines that partitions have missed."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from airflow_dq_provider.model.gate_state import PartitionState
+from airflow_dq_provider.model.partition import Partition
+from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.columns import TABLE_OPTIONS, Instant, Key, Name, metadata
+from airflow_dq_provider.store.database import upsert
+from airflow_dq_provider.store.gate_states import load_states
+from airflow_dq_provider.store.result_tables import tables
+from airflow_dq_provider.store.tables import remember_tables, table_from_row
+
+missed_deadlines = sa.Table(
+    "dq_missed_deadlines",
+    metadata,
+    sa.Column("table_id", Key, primary_key=True),
+    sa.Column("partition_key", Name, primary_key=True),
+    sa.Column("due", Instant, nullable=False),
+    sa.Column("since", Instant),
+    **TABLE_OPTIONS,
+)
+
+
+class Late(NamedTuple):
+    state: PartitionState
+    due: datetime
+    since: datetime | None  # as in `PartitionState.standing`
+
+
+def mark_late(
+    connection: sa.Connection, table: Table, partition: Partition, *, due: datetime, since: datetime | None = None
+) -> None:
+    """Record that the partition was not clear when it was due."""
+    remember_tables(connection, [table])
+    row = {"table_id": table.id, "partition_key": partition.key, "due": due, "since": since}
+    upsert(connection, missed_deadlines, [row])
+
+
+def forget_late(connection: sa.Connection, table: Table, partition: Partition) -> None:
+    connection.execute(missed_deadlines.delete().filter_by(table_id=table.id, partition_key=partition.key))
+
+
+def late_partitions(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Late]:
+    """Return the partitions that missed a deadline and are still not clear, the latest due first."""
+    query = sa.select(missed_deadlines, tables).join(tables, tables.c.id == missed_deadlines.c.table_id)
+    by_table = defaultdict(list)
+    for row in connection.execute(query.where(*conditions)):
+        by_table[table_from_row(row)].append(row)
+    late = []
+    for table, rows in by_table.items():
+        states = load_states(connection, table, [Partition.parse(row.partition_key) for row in rows])
+        late += [Late(state, row.due, row.since) for state, row in zip(states, rows, strict=True)]
+    return sorted((entry for entry in late if not entry.state.is_clear(entry.since)), key=lambda entry: entry.due)[::-1]
