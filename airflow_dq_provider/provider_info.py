@@ -23,6 +23,7 @@ OPTIONS = {
     ),
     "rules_folder": _option("The folder that holds rule files, dq.yaml and bindings.yaml.", None),
     "parallel_queries": _option("How many queries one monitor runs at once on its warehouse.", "2", "integer"),
+    "lineage_listener": _option("Whether to record the lineage of every task's SQL.", "True", "boolean"),
 }
 
 

@@ -34,3 +34,7 @@ def parallel_queries() -> int:
     if not text.isdecimal() or int(text) < 1:
         raise UsageError(f"[{SECTION}] parallel_queries must be 1 or more, not '{text}'")
     return int(text)
+
+
+def lineage_listener() -> bool:
+    return option("lineage_listener").strip().lower() not in {"false", "f", "0"}

@@ -28,6 +28,10 @@ class Job:
     def id(self) -> str:
         return digest(self.dag_id, self.task_id)
 
+    @property
+    def owners(self) -> list[str]:
+        return [name for part in self.owner.split(",") if (name := part.strip())]
+
 
 @dataclass(frozen=True)
 class Edge:
@@ -139,3 +143,13 @@ class CachedTable(NamedTuple):
     columns: tuple[str, ...]
     partition_columns: tuple[str, ...]
     fetched_at: datetime
+
+
+class StoredGraph(NamedTuple):
+    """All lineage, with tables and jobs by their ids. `reads` and `writes` are pairs of job id and table id."""
+
+    tables: Mapping[str, Table]
+    jobs: Mapping[str, Job]
+    edges: Sequence[StoredEdge]
+    reads: Sequence[tuple[str, str]]
+    writes: Sequence[tuple[str, str]]

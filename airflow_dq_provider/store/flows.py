@@ -6,10 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.model.lineage import Evidence, Flow, Job, StoredEdge, TableColumn
+from airflow_dq_provider.model.lineage import Evidence, Flow, Job, StoredEdge, StoredGraph, TableColumn
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.database import upsert
-from airflow_dq_provider.store.jobs import job_from_row
+from airflow_dq_provider.store.jobs import job_from_row, load_jobs
 from airflow_dq_provider.store.lineage_tables import edges, flow_tables, flows, jobs
 from airflow_dq_provider.store.result_tables import tables
 from airflow_dq_provider.store.tables import remember_tables, table_from_row
@@ -52,15 +52,24 @@ def load_tables(connection: sa.Connection) -> dict[str, Table]:
     return {key: Table(*name) for key, *name in connection.execute(sa.select(tables.c.id, *_TABLE_NAME)).all()}
 
 
-def load_uses(connection: sa.Connection) -> list[tuple[str, str, bool, bool]]:
-    """Return each job id and table id that belong together, with whether the job reads it and whether it writes it."""
-    query = sa.select(flow_tables.c["job_id", "table_id", "is_read", "is_written"])
-    return list(map(tuple, connection.execute(query).all()))
+def load_graph(connection: sa.Connection, *, with_columns: bool = True) -> StoredGraph:
+    """Return what `lineage.graph.LineageGraph` is built from. Without columns it loads much less."""
+    # Tables and jobs come last, so that they include those of a flow that is saved meanwhile.
+    found = load_edges(connection, with_columns=with_columns)
+    uses = connection.execute(sa.select(*flow_tables.c["job_id", "table_id", "is_read", "is_written"])).all()
+    reads = [(job, table) for job, table, is_read, _ in uses if is_read]
+    writes = [(job, table) for job, table, _, is_written in uses if is_written]
+    return StoredGraph(load_tables(connection), load_jobs(connection), found, reads, writes)
 
 
 def writers_of(connection: sa.Connection, table: Table) -> list[Job]:
     """Return the jobs whose latest successful run wrote the table. Imported files have no `dag_id`."""
     return _users(connection, flow_tables.c.is_written, flow_tables.c.table_id == table.id).get(table, [])
+
+
+def tasks_writing(connection: sa.Connection, table: Table) -> list[Job]:
+    """Return the Airflow tasks that write the table: where its gate belongs."""
+    return [job for job in writers_of(connection, table) if job.dag_id]
 
 
 def readers_of(connection: sa.Connection, table: Table) -> list[Job]:

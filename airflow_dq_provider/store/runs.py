@@ -49,7 +49,9 @@ def load_runs(
     connection: sa.Connection, of: Collection[Job], *, since: datetime | None = None, run_id: str | None = None
 ) -> list[Run]:
     """Return these jobs' runs, oldest first, without their scans. A table's jobs come from `flows.writers_of`."""
-    query = sa.select(runs, jobs.c["dag_id", "task_id", "owner", "has_deadline"]).join(jobs, jobs.c.id == runs.c.job_id)
+    query = sa.select(runs, *jobs.c["dag_id", "task_id", "owner", "has_deadline"]).join(
+        jobs, jobs.c.id == runs.c.job_id
+    )
     if since is not None:
         query = query.where(runs.c.started_at >= since)
     if run_id is not None:
@@ -61,7 +63,7 @@ def load_runs(
 def load_reads(connection: sa.Connection, table: Table, *, since: datetime) -> list[TableRead]:
     """Return the table's reads, oldest first."""
     query = (
-        sa.select(reads, jobs.c["dag_id", "task_id", "owner", "has_deadline"])
+        sa.select(reads, *jobs.c["dag_id", "task_id", "owner", "has_deadline"])
         .join(jobs, jobs.c.id == reads.c.job_id)
         .where(reads.c.table_id == table.id, reads.c.read_at >= since)
         .order_by(reads.c.read_at, reads.c.position)

@@ -1,0 +1,174 @@
+"""The graph of tables, and the questions that it answers. Cycles and self-reads are ordinary."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
+
+import networkx as nx
+
+from airflow_dq_provider.lineage.answers import Direction, Impact, Link, Node, Reached, Trace
+from airflow_dq_provider.model.lineage import Job, StoredEdge, StoredGraph
+from airflow_dq_provider.model.table import Table
+
+_Columns = Mapping[str, list[str]]
+# A source and a target, each as a table's id and a column (empty for the whole table), and the kind of link.
+_Step = tuple[tuple[str, str], tuple[str, str], str]
+
+
+class LineageGraph:
+    """Built from `store.flows.load_graph`. Its nodes are tables; columns are decoded only on the edges walked."""
+
+    def __init__(self, stored: StoredGraph) -> None:
+        self._stored = stored
+        between: dict[tuple[str, str], list[StoredEdge]] = defaultdict(list)
+        for edge in stored.edges:
+            between[edge.source_id, edge.target_id].append(edge)
+        self._graph: nx.DiGraph[str] = nx.DiGraph()
+        self._graph.add_nodes_from(stored.tables)
+        self._graph.add_edges_from(between)
+        self._between = between
+        self._decode = cache(_decode)
+
+    def upstream(self, table: Table, column: str = "", *, depth: int | None = None) -> Trace:
+        return self.trace(Node(table, column), "upstream", depth)
+
+    def downstream(self, table: Table, column: str = "", *, depth: int | None = None) -> Trace:
+        return self.trace(Node(table, column), "downstream", depth)
+
+    def trace(self, start: Node, direction: Direction, depth: int | None = None) -> Trace:
+        """Walk at most `depth` steps. A column leads to a whole table where it decides rows, or columns are unknown."""
+        nodes = {(start.table.id, start.column): start}
+        depths, links = {start: 0}, []
+        layer = list(nodes) if start.table.id in self._graph else []
+        distance = 0
+        while layer and (depth is None or distance < depth):
+            distance += 1
+            steps: dict[_Step, set[str]] = defaultdict(set)
+            for table_id, column in layer:
+                for edge in self._edges_at(table_id, direction):
+                    for step in self._steps(edge, column, direction):
+                        steps[step].add(edge.job_id)
+            new = {end for step in steps for end in step[:2]} - nodes.keys()
+            nodes |= {end: Node(self._stored.tables[end[0]], end[1]) for end in new}
+            layer = sorted(new, key=nodes.__getitem__)
+            depths |= {nodes[end]: distance for end in layer}
+            links += sorted(
+                Link(nodes[source], nodes[target], kind, tuple(sorted(self._jobs(list(job_ids)))))
+                for (source, target, kind), job_ids in steps.items()
+            )
+        return Trace(start, direction, depths, links)
+
+    def columns_of(self, table: Table) -> set[str]:
+        """Return the table's columns that some edge names."""
+        found: set[str] = set()
+        if table.id in self._graph:
+            for edge in self._edges_at(table.id, "downstream"):
+                found.update(*self._decode(edge.columns))
+            for edge in self._edges_at(table.id, "upstream"):
+                found.update(*self._decode(edge.columns)[0].values())
+        return found
+
+    def impact(self, table: Table, columns: Collection[str] = ()) -> Impact:
+        """Return what a failure of the table, or only of these columns, reaches. The table itself is not listed."""
+        reach = self._impact({table.id: set(columns or self.columns_of(table))}, whole=not columns)
+        return Impact([reached for reached in reach.tables if reached.depth], reach.jobs)
+
+    def impact_of_job(self, job: Job) -> Impact:
+        """Return the tables that the job writes, at depth 0, and all that they reach."""
+        job_id = job.id
+        written = {table_id for writer, table_id in self._stored.writes if writer == job_id}
+        reach = self._impact({key: self.columns_of(self._stored.tables[key]) for key in written}, whole=True)
+        return Impact(reach.tables, [other for other in reach.jobs if other != job])
+
+    def _impact(self, failed: Mapping[str, set[str]], *, whole: bool) -> Impact:
+        failed = {key: columns for key, columns in failed.items() if key in self._graph}
+        depths = self._depths(self._graph, failed)
+        columns, rows, used = self._spread(failed, list(depths), whole)
+        if not whole:
+            depths = self._depths(nx.DiGraph([edge[:2] for edge in used]), failed)
+        # A job that reads a table into no other, such as a report, may use any of its columns.
+        spared = {(edge.job_id, edge.source_id) for edge in ([] if whole else self._stored.edges)}
+        spared -= {(edge.job_id, edge.source_id) for edge in used}
+        job_depths: dict[str, int] = {}
+        for job_id, key in self._stored.reads:
+            if key in depths and (job_id, key) not in spared and depths[key] < job_depths.get(job_id, len(depths)):
+                job_depths[job_id] = depths[key]
+        tables, jobs = self._stored.tables, self._stored.jobs
+        in_order = sorted(depths, key=lambda key: (depths[key], tables[key].database, tables[key].name, key))
+        known = job_depths.keys() & jobs.keys()
+        return Impact(
+            [Reached(tables[key], depths[key], sorted(columns[key]), whole or key in rows) for key in in_order],
+            self._jobs(sorted(known, key=lambda key: (job_depths[key], jobs[key].dag_id, jobs[key].task_id))),
+        )
+
+    def _spread(
+        self, failed: Mapping[str, set[str]], reachable: list[str], whole: bool
+    ) -> tuple[dict[str, set[str]], set[str], set[StoredEdge]]:
+        """Return each table's affected columns, the tables whose rows are affected, and the edges that carry either.
+
+        The last two are not worked out for a `whole` table, whose rows affect everything downstream.
+        """
+        columns = {key: set(failed.get(key, ())) for key in reachable}
+        rows: set[str] = set()
+        used: set[StoredEdge] = set()
+        waiting = set(failed)
+        # Sources come before their targets, so only a cycle makes another pass.
+        finished = (key for start in failed for key in nx.dfs_postorder_nodes(self._graph, start))
+        order = list(dict.fromkeys(finished))[::-1]
+        while waiting:
+            for source in order:
+                if source not in waiting:
+                    continue
+                waiting.remove(source)
+                bad = columns[source]
+                for edge in self._edges_at(source, "downstream"):
+                    target = edge.target_id
+                    direct, indirect = _decode(edge.columns)
+                    derived = [name for column in bad.intersection(direct) for name in direct[column]]
+                    if not columns[target].issuperset(derived):
+                        columns[target].update(derived)
+                        waiting.add(target)
+                    if whole:
+                        continue
+                    decides_rows = source in rows or not edge.complete or not bad.isdisjoint(indirect)
+                    if decides_rows and target not in rows:
+                        rows.add(target)
+                        waiting.add(target)
+                    if decides_rows or derived:
+                        used.add(edge)
+        return columns, rows, used
+
+    @staticmethod
+    def _depths(graph: "nx.DiGraph[str]", starts: Collection[str]) -> dict[str, int]:
+        graph.add_nodes_from(starts)
+        return {key: depth for depth, layer in enumerate(nx.bfs_layers(graph, list(starts))) for key in layer}
+
+    def _edges_at(self, key: str, direction: Direction) -> list[StoredEdge]:
+        if direction == "downstream":
+            return [edge for target in self._graph.successors(key) for edge in self._between[key, target]]
+        return [edge for source in self._graph.predecessors(key) for edge in self._between[source, key]]
+
+    def _steps(self, edge: StoredEdge, column: str, direction: Direction) -> Iterator[_Step]:
+        """Yield the links that this edge gives to a column, or a whole table, at its near end."""
+        source, target = edge.source_id, edge.target_id
+        is_down = direction == "downstream"
+        if not column or not edge.complete:
+            yield (source, column if is_down else ""), (target, "" if is_down else column), "table"
+        if not column:
+            return
+        direct, indirect = self._decode(edge.columns)
+        if is_down:
+            yield from (((source, column), (target, name), "column") for name in direct.get(column, ()))
+            yield from (((source, column), (target, ""), clause) for clause in indirect.get(column, ()))
+        else:
+            yield from (((source, name), (target, column), "column") for name in direct if column in direct[name])
+            yield from (((source, name), (target, column), clause) for name in indirect for clause in indirect[name])
+
+    def _jobs(self, ids: list[str]) -> list[Job]:
+        return [self._stored.jobs[key] for key in ids if key in self._stored.jobs]
+
+
+def _decode(text: str) -> tuple[_Columns, _Columns]:
+    direct, indirect = json.loads(text)
+    return direct, indirect
