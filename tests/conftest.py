@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.engines import engine  # noqa: F401
 from tests.servers import ENGINES, url_variable
 from tests.servers.hive import run_statements
 from tests.servers.pool import ServerPool
 from tests.servers.process import ServerError
 
 POOL = pytest.StashKey[ServerPool]()
-ENGINE_FIXTURES = {f"{engine}_url" for engine in ENGINES}
+ENGINE_FIXTURES = {f"{server}_url" for server in ENGINES}
 
 # Airflow reads its home once, on import, and a conftest further down may import it.
 AIRFLOW_HOME = Path(tempfile.mkdtemp(prefix="dq-tests-"))
@@ -76,14 +77,14 @@ def store_url(tmp_path, monkeypatch):
     return url
 
 
-def url_fixture(engine):
-    @pytest.fixture(scope="session", name=f"{engine}_url")
+def url_fixture(server):
+    @pytest.fixture(scope="session", name=f"{server}_url")
     def url(pytestconfig):
         """The URL of a real server, shared by the whole run: keep to a schema or to table names of your own."""
         try:
-            return os.environ.get(url_variable(engine)) or pytestconfig.stash[POOL].url(engine)
+            return os.environ.get(url_variable(server)) or pytestconfig.stash[POOL].url(server)
         except ServerError as error:
-            reason = f"{engine} did not start: {error}"
+            reason = f"{server} did not start: {error}"
         return unavailable(reason)
 
     return url

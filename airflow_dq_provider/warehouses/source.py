@@ -1,7 +1,7 @@
 """How to reach a warehouse, known without connecting to it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,11 +11,32 @@ _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|([^.]+)')
 
 
 @dataclass(frozen=True)
+class Address:
+    """Where a server or a file is, and how to log in."""
+
+    host: str = ""
+    port: int | None = None
+    user: str = ""
+    password: str = field(default="", repr=False)
+    database: str = ""  # or the path of a file
+    catalog: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a connection is for. It is reused only for the same."""
+
+    writes: bool = False
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Source:
     name: str  # the warehouse's part of a table's identity
     dialect: str  # a key of `warehouses.ENGINES`. Until a server is asked, `hive` may be Spark, and `mysql` StarRocks
     database: str  # where a bare table name is
-    connect: Callable[[], Any] = field(compare=False)  # returns a new DB-API connection
+    connect: Callable[[Purpose], Any] = field(compare=False, repr=False)  # returns a new DB-API connection
     catalog: str = ""  # the level above `database`, where there is one
     dialect_is_declared: bool = False
     secrets: tuple[str, ...] = field(default=(), repr=False)

@@ -1,0 +1,44 @@
+"""One open connection, as each driver has to be handled."""
+
+import threading
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from airflow_dq_provider.warehouses.source import Purpose, Source
+
+Row = tuple[Any, ...]
+CONNECT_SECONDS = 30
+# A peer that has vanished is noticed after a minute, and a firewall does not drop a long query's quiet connection.
+KEEP_ALIVE_IDLE, KEEP_ALIVE_INTERVAL, KEEP_ALIVE_PROBES = 30, 10, 3
+
+
+class Session(ABC):
+    """Used by one thread at a time, but for `interrupt`. Its methods raise the driver's own errors."""
+
+    locks_out_writers: ClassVar[bool] = False
+
+    def __init__(self, source: Source, purpose: Purpose, stopped: threading.Event) -> None:
+        self.source, self.purpose, self.stopped = source, purpose, stopped
+        self.dialect = source.dialect
+        self.connection = source.connect(purpose)
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Apply the purpose's flags and the settings that checks rely on, and correct `dialect` if need be."""
+
+    @abstractmethod
+    def query(self, sql: str, max_rows: int | None) -> list[Row]: ...
+
+    def execute(self, sql: str) -> None:
+        self.query(sql, None)
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """End the running statement, from another thread. `stopped` is already set."""
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+def fetch(cursor: Any, max_rows: int | None) -> list[Row]:
+    return [tuple(row) for row in (cursor.fetchall() if max_rows is None else cursor.fetchmany(max_rows))]
