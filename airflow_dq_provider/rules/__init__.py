@@ -1,0 +1,1 @@
+"""Rule files: their models, conditions, partition expressions and guards on SQL."""

@@ -1,0 +1,156 @@
+"""YAML as it was typed: every scalar is text and knows its line. Limits apply while it is read."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from airflow_dq_provider.rules.problems import Located, Place, Problems
+
+LARGEST_FILE = 5 * 1024 * 1024
+DEEPEST_NESTING = 30
+# Both count what an alias stands for, each time it is used.
+MOST_VALUES = 500_000
+MOST_CHARACTERS = 4 * LARGEST_FILE
+
+YAML_SUFFIXES = (".yaml", ".yml")
+
+_NULLS = {"~", "null", "Null", "NULL"}
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class _RefusedError(Exception):
+    def __init__(self, message: str, line: int) -> None:
+        self.message, self.line = message, line
+
+
+def read_documents(path: Path, problems: Problems) -> list[Any]:
+    """Return the documents that are not empty, or none if the file cannot be read."""
+    file = str(path)
+    try:
+        if path.exists() and not path.is_file():
+            raise _RefusedError("this is not a file", 0)
+        with path.open("rb") as stream:
+            content = stream.read(LARGEST_FILE + 1)
+        if len(content) > LARGEST_FILE:
+            raise _RefusedError(f"the file is larger than {LARGEST_FILE // 1024**2} MB", 0)
+        return _Reader(content, file, problems).documents()
+    except OSError as error:
+        problems.add(f"cannot be read: {error.strerror}", Place(file))
+    except _RefusedError as error:
+        problems.add(error.message, Place(file, error.line))
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        problems.add(f"this is not UTF-8 text ({error.reason}): save the file as UTF-8", Place(file, line))
+    except yaml.MarkedYAMLError as error:
+        problems.add(*_syntax_fault(error, content, file))
+    return []
+
+
+def typing_hint(text: str) -> str:
+    """A suffix that names a character which looks right, and is not what YAML needs."""
+    if sign := re.search("[：，［］｛｝－“”‘’\u3000\u00a0]", text):
+        kind = "a full-width or no-break space" if sign[0].isspace() else f"the full-width or curly '{sign[0]}'"
+        return f" (replace {kind} with the ASCII one)"
+    return ""
+
+
+def _syntax_fault(error: yaml.MarkedYAMLError, content: bytes, file: str) -> tuple[str, Place]:
+    numbers = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
+    if "simple key" in (error.context or "") or "quoted scalar" in (error.context or ""):
+        numbers.reverse()
+    lines = content.decode(errors="replace").splitlines()
+    line = "".join(lines[numbers[0] : numbers[0] + 1])
+    hint = typing_hint(line + "".join(lines[max(numbers[0] - 1, 0) : numbers[0]]))
+    if re.match(r"[ -]*\t", line):
+        hint = " (indent with spaces, not tabs)"
+    elif not hint and re.search(r": +[>*%@`!]|\{.*\$[\[{]|: .*: ", line):
+        hint = " (put the value in quotes)"
+    return f"this is not valid YAML: {error.problem}{hint}", Place(file, numbers[0] + 1)
+
+
+@dataclass(frozen=True)
+class _Anchored:
+    value: Any
+    values: int
+    characters: int
+    height: int
+
+
+class _Reader:
+    """Builds values from the parser's events, since PyYAML's own builder has no limits and drops repeated keys."""
+
+    def __init__(self, content: bytes, file: str, problems: Problems) -> None:
+        self._next = _Parser(content).get_event
+        self._file, self._problems = file, problems
+        self._anchors: dict[str, _Anchored] = {}
+        self._values = self._characters = self._deepest = 0
+
+    def documents(self) -> list[Any]:
+        documents = []
+        while not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.NodeEvent):
+                documents.append(self._value(event, 0))
+        return [document for document in documents if document not in ("", None)]
+
+    def _value(self, event: Any, depth: int, *, may_be_null: bool = True) -> Any:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            if (anchored := self._anchors.get(str(event.anchor))) is None:
+                raise _RefusedError(f"*{event.anchor} has no anchor before it (if it is text, put it in quotes)", line)
+            self._count(anchored.values, anchored.characters, depth + anchored.height, line)
+            return anchored.value
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise _RefusedError(f"YAML tags such as {event.tag} are not read (if it is text, put it in quotes)", line)
+        values, characters, deepest = self._values, self._characters, self._deepest
+        self._deepest = 0
+        self._count(1, len(getattr(event, "value", "")), depth, line)
+        value: Any
+        if isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(depth + 1)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = []
+            while not isinstance(item := self._next(), yaml.SequenceEndEvent):
+                value.append(self._value(item, depth + 1, may_be_null=False))
+        elif may_be_null and event.implicit[0] and event.value in _NULLS:
+            value = None
+        else:
+            value = Located.at(event.value, Place(self._file, line))
+        if event.anchor:
+            sizes = self._values - values, self._characters - characters, self._deepest - depth
+            self._anchors[event.anchor] = _Anchored(value, *sizes)
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: list[Any] = []
+        while not isinstance(event := self._next(), yaml.MappingEndEvent):
+            key, line = self._value(event, depth, may_be_null=False), event.start_mark.line + 1
+            if not isinstance(key, str):
+                raise _RefusedError("a key must be text (put a value that starts with {{ in quotes)", line)
+            value = self._value(self._next(), depth)
+            if key == "<<":
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(mapping, dict) for mapping in (value if isinstance(value, list) else [value])):
+                    raise _RefusedError("<< takes keys with values, or a list of such", line)
+            elif key in own:
+                self._problems.add(f"the key '{key[:60]}' is repeated", key)
+            else:
+                own[key] = value
+        for mapping in merged:
+            for key, value in mapping.items():
+                own.setdefault(key, value)
+        return own
+
+    def _count(self, values: int, characters: int, depth: int, line: int) -> None:
+        self._values += values
+        self._characters += characters
+        self._deepest = max(self._deepest, depth)
+        if depth > DEEPEST_NESTING:
+            raise _RefusedError(f"the file nests more than {DEEPEST_NESTING} levels", line)
+        if self._values > MOST_VALUES or self._characters > MOST_CHARACTERS:
+            limits = f"{MOST_VALUES:,} values or {MOST_CHARACTERS // 1024**2} MB"
+            raise _RefusedError(f"with its aliases written out, the file holds more than {limits}", line)

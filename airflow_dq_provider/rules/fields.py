@@ -1,0 +1,160 @@
+"""The base of every model in a rule file, and the types of their keys."""
+
+import re
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from airflow_dq_provider.model.errors import nearest_spelling
+from airflow_dq_provider.rules.partitions import WHOLE_TABLE, PartitionExpression
+from airflow_dq_provider.rules.sql_text import clean_condition, clean_query
+from airflow_dq_provider.rules.units import parse_duration
+
+SYNONYMS = {"column": "columns", "columns": "column"}
+Scalar = str | float | bool
+
+_NAME_PART = r"""(?:[\w$-]+|`[^`\x00-\x1f]+`|"[^"\x00-\x1f]+")"""
+_TABLE_NAME = re.compile(rf"{_NAME_PART}(?:\.{_NAME_PART}){{0,2}}")
+_LONGEST_TABLE_NAME = 500
+
+
+@dataclass(frozen=True)
+class RefusedKey:
+    """Stands in for the value of a key that a model does not take, and so carries the reason into the error."""
+
+    reason: str
+
+
+class Options(BaseModel):
+    """Keys ignore letter case, and None means that a key is not given."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _standardize_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        fields, values = cls.model_fields, dict[str, Any]()
+        for typed, value in given.items():
+            key = str(typed).lower()
+            if key not in fields and SYNONYMS.get(key) in fields:
+                key = SYNONYMS[key]
+            if key not in fields:
+                values[str(typed)] = RefusedKey(f"unknown key '{str(typed)[:60]}'{cls._hint(key[:60])}")
+            elif value is None:
+                continue
+            elif key in values:
+                values[f"{typed} "] = RefusedKey(f"'{typed}' repeats the key '{key}'")
+            elif key == "column" and isinstance(value, list | tuple) and len(value) == 1:
+                values[key] = value[0]
+            else:
+                values[key] = value
+        return values
+
+    @classmethod
+    def _hint(cls, key: str) -> str:
+        return nearest_spelling(
+            key, [*cls.model_fields, *(SYNONYMS[name] for name in SYNONYMS.keys() & cls.model_fields)]
+        )
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str | int | float | Decimal | date | time):
+        raise ValueError("must be one value" + (": quote text that starts with { or [" if value else ""))
+    return str(value)
+
+
+def as_items(value: Any) -> Any:
+    """One value is a list of one."""
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    return value if isinstance(value, list | tuple | range) else (value,)
+
+
+def _as_keyword(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("has no value")
+    return text.strip()
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(names)) < len(names):
+        raise ValueError("lists a name twice")
+    return names
+
+
+def awaits_jinja(text: str, info: ValidationInfo) -> bool:
+    """Whether the text is an operator's argument that will be rendered, and validated again, when the task runs."""
+    return bool(info.context and info.context.get("unrendered")) and ("{{" in text or "{%" in text)
+
+
+def _table_name(text: str, info: ValidationInfo) -> str:
+    if not awaits_jinja(text, info) and (len(text) > _LONGEST_TABLE_NAME or not _TABLE_NAME.fullmatch(text)):
+        raise ValueError(f"'{text[:80]}' is not a table's name, such as orders, ods.orders or ods.\"odd name\"")
+    return text
+
+
+def _sql_condition(text: str, info: ValidationInfo) -> str:
+    if not awaits_jinja(text, info):
+        clean_condition(text)
+    return text
+
+
+def _sql_query(text: str, info: ValidationInfo) -> str:
+    if not awaits_jinja(text, info):
+        clean_query(text)
+    return text
+
+
+def _partition(value: Any, info: ValidationInfo) -> PartitionExpression:
+    if isinstance(value, PartitionExpression):
+        return value
+    text = as_text(value)
+    if not text.strip():
+        raise ValueError(f"has no value: for the whole table, leave it out or write {WHOLE_TABLE}")
+    return PartitionExpression.unrendered(text) if awaits_jinja(text, info) else PartitionExpression.parse(text)
+
+
+def _duration(value: Any) -> timedelta:
+    if isinstance(value, timedelta) and value >= timedelta(0):
+        return value
+    return parse_duration(str(value) if isinstance(value, timedelta) else as_text(value))
+
+
+Keyword = BeforeValidator(_as_keyword)
+AsText = PlainSerializer(str, return_type=str)
+Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
+Name = Annotated[Text, AfterValidator(_filled)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_items, json_schema_input_type=Scalar | list[Scalar])]
+Names = Annotated[
+    tuple[Name, ...], BeforeValidator(as_items, json_schema_input_type=Scalar | list[Scalar]), AfterValidator(_distinct)
+]
+Flag = Annotated[bool, Keyword]
+TableName = Annotated[Name, AfterValidator(_table_name)]
+SqlCondition = Annotated[Name, AfterValidator(_sql_condition)]
+SqlQuery = Annotated[Name, AfterValidator(_sql_query)]
+PartitionField = Annotated[PartitionExpression, PlainValidator(_partition, json_schema_input_type=str), AsText]
+Duration = Annotated[timedelta, PlainValidator(_duration, json_schema_input_type=str | float)]

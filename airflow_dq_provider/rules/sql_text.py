@@ -1,0 +1,156 @@
+"""Guards on the SQL that users write. Each raises ValueError.
+
+Without a dialect, a text is accepted if any engine's reading of it is, so it is guarded again before it runs.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from airflow_dq_provider.rules.sql_tokens import LEXICONS, Token, tokenize
+
+LONGEST_SQL = 200_000
+DEEPEST_SQL = 200
+
+_QUERY_STARTS = {"select", "with", "values", "table", "from"}
+# Every statement that can follow WITH, or sit inside it, holds one of these.
+_WRITING_WORDS = {"insert", "update", "delete", "into"}
+_ACTING_FUNCTION = re.compile(
+    r"set_config|nextval|setval|dblink\w*|lo_(?:creat|create|import|export|unlink|put|from_bytea|truncate\w*)|lowrite"
+    r"|pg_(?:terminate_backend|cancel_backend|reload_conf|rotate_logfile|switch_wal|promote|notify|logical_\w+"
+    r"|(?:create|drop|copy|file|backup|stat_reset|stat_statements_reset|replication|wal_replay)\w*|(?:try_)?advisory\w+)"
+    r"|query_to_xml\w*|(?:try_)?reflect2?|java_method|load_extension|writefile|sys_exec|sys_eval|get_lock"
+    r"|(?:force_)?checkpoint|(?:postgres|mysql|sqlite)_execute|(?:enable|disable)_(?:logging|profiling)"
+)
+_NO_TOKEN = Token("sign", "", 0)
+
+
+def clean_condition(sql: str, dialect: str | None = None) -> str:
+    """Return a condition that stays inside the parentheses put around it: as typed, less its comments."""
+    return _on_some_dialect(_clean_condition, sql, dialect)
+
+
+def clean_query(sql: str, dialect: str | None = None) -> str:
+    """Return one query that only reads: as typed, less any `;` and comments at its end."""
+    return _on_some_dialect(_clean_query, sql, dialect)
+
+
+def bind_columns(sql: str, dialect: str, rendered_columns: Sequence[str]) -> str:
+    """Put the columns in place of `$1`, `$2` and so on, outside quotes."""
+
+    def column(token: Token) -> str:
+        if len(token.text) > 6 or not 1 <= int(token.text[1:]) <= len(rendered_columns):
+            raise ValueError(f"the condition uses {token.text[:9]}, but 'columns' lists {len(rendered_columns)}")
+        return rendered_columns[int(token.text[1:]) - 1]
+
+    return _replaced(sql, [(token, column(token)) for token in tokenize(sql, dialect) if token.kind == "parameter"])
+
+
+def substitute_table(sql: str, rendered_name: str) -> str:
+    return re.sub(r"\$\{tableName\}", lambda _: rendered_name, sql, flags=re.IGNORECASE)
+
+
+def _on_some_dialect(clean: Callable[[str, str], str], sql: str, dialect: str | None) -> str:
+    if len(sql) > LONGEST_SQL:
+        raise ValueError(f"SQL may have at most {LONGEST_SQL:,} characters")
+    if "\0" in sql:
+        raise ValueError("SQL cannot hold a NUL character")
+    faults = []
+    for name in [dialect] if dialect else LEXICONS:
+        try:
+            return clean(sql, name)
+        except ValueError as fault:
+            faults.append(fault)
+    # A complaint about quotes may only mean that the text is another engine's.
+    raise next((fault for fault in faults if "not closed" not in str(fault)), faults[0])
+
+
+def _clean_condition(sql: str, dialect: str) -> str:
+    code, comments = _read(sql, dialect)
+    if not code:
+        raise ValueError("the condition is empty")
+    if any(token.text == ";" for token in code):
+        raise ValueError("a condition cannot hold ';'")
+    if code[0].text.lower() in {"where", "select"}:
+        raise ValueError(f"a condition does not start with {code[0].text.upper()}")
+    _require_reading(code, dialect)
+    return _replaced(sql, [(comment, " ") for comment in comments]).strip(" \t\r\n")
+
+
+def _clean_query(sql: str, dialect: str) -> str:
+    code, _ = _read(sql, dialect)
+    while code and code[-1].text == ";":
+        code.pop()
+    if not code:
+        raise ValueError("the query is empty")
+    if any(token.text == ";" for token in code):
+        raise ValueError("only one statement is allowed: put SET statements under 'flags'")
+    first = next((token.text for token in code if token.text != "("), "(")
+    if first.lower() not in _QUERY_STARTS:
+        raise ValueError(f"only a query that reads is allowed: it starts with SELECT or WITH, not {first[:30]}")
+    _require_reading(code, dialect)
+    return sql[: code[-1].end]
+
+
+def _read(sql: str, dialect: str) -> tuple[list[Token], list[Token]]:
+    """Split into code and comments."""
+    tokens = list(tokenize(sql, dialect))
+    comments = [token for token in tokens if token.kind == "comment"]
+    for comment in comments:
+        if comment.text.startswith(("/*!", "/*M!")):
+            raise ValueError("a /*! comment is not allowed, because MySQL runs it")
+        if "/*+" in comment.text and comment.text.startswith("/*"):
+            _require_plain_hint(comment.text)
+    return [token for token in tokens if token.kind != "comment"], comments
+
+
+def _require_plain_hint(comment: str) -> None:
+    """Some engines read a hint as code, so it has to end at the same place either way."""
+    inside = re.sub(r"""'[\w .,:=/-]*'|"[\w .,:=/-]*"|`[\w .-]*`""", "", comment[2:-2])
+    if re.search(r"""['"`;#]|--|/\*""", inside) or inside.count("(") != inside.count(")"):
+        raise ValueError("a /*+ hint may hold only names, plain values and paired parentheses")
+
+
+def _require_reading(code: list[Token], dialect: str) -> None:
+    depth = 0
+    for before, token, after in zip([_NO_TOKEN, *code], code, [*code[1:], _NO_TOKEN], strict=False):
+        depth += (token.text == "(") - (token.text == ")")
+        if depth < 0:
+            raise ValueError("a ')' has no '(' before it")
+        if depth > DEEPEST_SQL:
+            raise ValueError(f"SQL may nest at most {DEEPEST_SQL} parentheses")
+        if fault := _fault(before, token, after, dialect):
+            raise ValueError(fault)
+    if depth:
+        raise ValueError("a '(' has no ')' after it")
+
+
+def _fault(before: Token, token: Token, after: Token, dialect: str) -> str | None:
+    if token.text == "\\":
+        return "a backslash is allowed only inside quotes"
+    if token.kind == "text" and token.text[0] in "eE" and after.kind == "text":
+        return "write an E'...' text in one piece"  # PostgreSQL would carry its escapes into the next
+    if token.kind not in {"word", "name"}:
+        return None
+    name = (token.text if token.kind == "word" else token.text[1:-1]).lower()
+    if after.text == "(":
+        passes_through = dialect == "trino" and before.text == "." and name in {"query", "raw_query", "procedure"}
+        is_disguised = before.text == "&" and "\\" in name
+        if passes_through or is_disguised or _ACTING_FUNCTION.fullmatch(name):
+            return f"{name}() is not allowed, because it can change things"
+        if name == "insert":  # MySQL's function on text
+            return None
+    if token.kind == "name" or before.text == ".":
+        return None
+    if name in _WRITING_WORDS:
+        return f"{name.upper()} is not allowed, because a rule only reads (if it is a name, quote it)"
+    if name == "using" and after.kind == "text":
+        return "USING 'script' is not allowed, because a rule only reads"
+    return None
+
+
+def _replaced(sql: str, replacements: list[tuple[Token, str]]) -> str:
+    pieces, position = [], 0
+    for token, text in replacements:
+        pieces += [sql[position : token.start], text]
+        position = token.end
+    return "".join([*pieces, sql[position:]])
