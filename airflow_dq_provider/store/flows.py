@@ -90,7 +90,7 @@ def sources_of(connection: sa.Connection, table: Table) -> list[Table]:
 def load_evidence(connection: sa.Connection, table: Table) -> list[Evidence]:
     """Return an entry for each statement that now fills the table."""
     texts = connection.scalars(sa.select(flow_tables.c.evidence).where(flow_tables.c.table_id == table.id))
-    return [_evidence_from_json(table, values) for text in sorted(set(texts)) for values in json.loads(text)]
+    return [evidence_from_json(table, values) for text in sorted(set(texts)) for values in json.loads(text)]
 
 
 def load_problems(connection: sa.Connection) -> dict[Job, list[str]]:
@@ -149,7 +149,7 @@ def _table_rows(flow: Flow) -> list[dict[str, Any]]:
     ]
 
 
-def _evidence_from_json(table: Table, values: dict[str, Any]) -> Evidence:
+def evidence_from_json(table: Table, values: dict[str, Any]) -> Evidence:
     def column(pair: Any) -> TableColumn:
         return Table(*pair[0]), pair[1]
 

@@ -69,7 +69,7 @@ def load_reads(connection: sa.Connection, table: Table, *, since: datetime) -> l
         .order_by(reads.c.read_at, reads.c.position)
     )
     return [
-        TableRead(table, row.read_at, job_from_row(row), tuple(map(_range, json.loads(row.ranges))), row.by_writer)
+        TableRead(table, row.read_at, job_from_row(row), tuple(map(range_from_json, json.loads(row.ranges))), row.by_writer)
         for row in connection.execute(query)
     ]
 
@@ -116,6 +116,6 @@ def _run_from_row(row: Any) -> Run:
     )
 
 
-def _range(values: list[Any]) -> PartitionRange:
+def range_from_json(values: list[Any]) -> PartitionRange:
     column, first, last, listed, opaque = values
     return PartitionRange(column, first, last, None if listed is None else tuple(listed), opaque)
