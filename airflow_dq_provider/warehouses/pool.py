@@ -30,6 +30,11 @@ class Warehouses:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def is_replaced(self) -> bool:
+        """Whether one given warehouse stands for every monitor's own."""
+        return self._replacement is not None
+
     def open(self, conn_id: str, dialect: str | None = None) -> Warehouse:
         """Raises UsageError for a missing connection or driver."""
         source = self._sources(conn_id)
