@@ -2,9 +2,26 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from airflow_dq_provider.model.report import Report
+from airflow_dq_provider.model.report_text import heading, printable
+from airflow_dq_provider.model.result import Status
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_STYLES = {
+    Status.PASS: "green",
+    Status.NO_BASELINE: "cyan",
+    Status.ORANGE: "yellow",
+    Status.ERROR: "bold magenta",
+    Status.RED: "bold red",
+}
+# Wide enough that a pipe or a file gets each row on one line.
+_UNWRAPPED_WIDTH = 10_000
 
 
 def print_json(document: Any) -> None:
@@ -16,3 +33,37 @@ def logs_to_stderr() -> Iterator[None]:
     """Wrap work that may import Airflow, which logs to standard output."""
     with redirect_stdout(sys.stderr):
         yield
+
+
+def console() -> "Console":
+    from rich.console import Console
+
+    width = None if sys.stdout.isatty() else _UNWRAPPED_WIDTH
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """A cell that is a Status gets its colour, and None is left blank."""
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        styles = (_STYLES[cell] if isinstance(cell, Status) else "" for cell in row)
+        table.add_row(*map(Text, ("" if cell is None else printable(cell) for cell in row), styles))
+    output = console()
+    if title:
+        output.print(printable(title), style="bold")
+    with output.capture() as capture:
+        output.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def print_report(report: Report) -> None:
+    rows = [
+        (result.status, result.strength + ", blocks" * result.blocks, result.rule, result.message)
+        for result in report.results
+    ]
+    print_table(["Status", "Strength", "Rule", "Finding"], rows, heading(report))

@@ -1,5 +1,6 @@
 """Measured values: exact in comparisons, in JSON and in the store, and rounded only for display."""
 
+import re
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
@@ -7,6 +8,21 @@ from fractions import Fraction
 Number = int | float | Decimal | Fraction
 Value = Number | date | datetime
 JsonValue = int | float | str | None
+
+# Means the same in every engine's regular expressions.
+NUMBER_PATTERN = r"[-+]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
+
+
+def parse_number(text: str) -> Decimal | None:
+    return Decimal(text) if re.fullmatch(NUMBER_PATTERN, text.strip()) else None
+
+
+def parse_time(text: str) -> datetime | None:
+    """Read ISO 8601, `2026/01/02`, or the digits of `yyyymmdd[hh[mi[ss]]]`."""
+    try:
+        return datetime.fromisoformat(re.sub(r"^(\d{8})(\d+)$", r"\1T\2", text.strip().replace("/", "-")))
+    except ValueError:
+        return None
 
 
 def exact(number: Number) -> Fraction:
@@ -48,3 +64,19 @@ def display(value: Value | str | None) -> str:
 def display_share(share: Fraction) -> str:
     percent = float(share * 100)
     return f"{percent:,.0f}%" if abs(percent) >= 1000 else f"{percent:.4g}%"
+
+
+def display_duration(seconds: Value | None) -> str:
+    return _with_unit(seconds, {"d": 86_400, "h": 3600, "min": 60, "s": 1})
+
+
+def display_bytes(size: Value | None) -> str:
+    return _with_unit(size, {"TB": 1024**4, "GB": 1024**3, "MB": 1024**2, "KB": 1024, "bytes": 1})
+
+
+def _with_unit(value: Value | None, sizes: dict[str, int]) -> str:
+    if value is None or isinstance(value, date):
+        return display(value)
+    number = exact(value)
+    unit, size = next((entry for entry in sizes.items() if abs(number) >= entry[1]), list(sizes.items())[-1])
+    return f"{display(round(number / size, 2))} {unit}"

@@ -1,9 +1,11 @@
 """SQLite."""
 
+import hashlib
 import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
+from decimal import Decimal
 from functools import lru_cache
 
 from airflow_dq_provider.model.errors import CheckError, WarehouseUnavailableError
@@ -31,6 +33,14 @@ def _regexp(pattern: str, value: object) -> bool | None:
     return None if value is None else _compiled(pattern).search(str(value)) is not None
 
 
+def _hash(text: str) -> int:
+    return int(hashlib.sha256(text.encode()).hexdigest()[:15], 16)
+
+
+def _decimal(value: object) -> object:
+    return format(Decimal(repr(value)) + 0, "f") if isinstance(value, float) else value
+
+
 def _refuse_other_files(action: int, *_: object) -> int:
     # Even a read-only connection can create a file, with ATTACH or VACUUM INTO.
     return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
@@ -41,6 +51,8 @@ class SqliteSession(Session):
         if self.purpose.flags:
             raise CheckError("SQLite has no SET statement, so a rule on it cannot have flags")
         self.connection.create_function("regexp", 2, _regexp, deterministic=True)
+        self.connection.create_function("dq_hash", 1, _hash, deterministic=True)
+        self.connection.create_function("dq_decimal", 1, _decimal, deterministic=True)
         if not self.purpose.writes:
             self.connection.execute("PRAGMA query_only = ON")
             self.connection.set_authorizer(_refuse_other_files)

@@ -1,0 +1,1 @@
+"""From a monitor to its report: metrics, the plan, baselines and judging."""

@@ -1,0 +1,99 @@
+"""Measures earlier partitions that history lacks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from airflow_dq_provider.checks.check import Check
+from airflow_dq_provider.checks.history import History
+from airflow_dq_provider.checks.kinds.counts import RowCount
+from airflow_dq_provider.checks.measure import Observation, Request, observe_each, plan_requests
+from airflow_dq_provider.checks.plan import execute
+from airflow_dq_provider.checks.scope import Scope
+from airflow_dq_provider.checks.tables import Tables
+from airflow_dq_provider.model.errors import CheckError
+from airflow_dq_provider.model.measurement import Cycle
+from airflow_dq_provider.rules.dates import has_dates
+
+_MOST_PARTITIONS_IN_A_QUERY = 100
+# Past this many queries of one cycle each, it pays to ask first which cycles have rows.
+_MOST_BLIND_QUERIES = 3
+
+Gaps = Sequence[tuple[Request, Sequence[Cycle]]]
+
+
+@dataclass
+class EarlierPartitions:
+    history: History
+    tables: Tables
+
+    def __post_init__(self) -> None:
+        self.errors: dict[int, CheckError] = {}  # by the rule's id
+        self._scopes: dict[tuple[Cycle, ...], Scope] = {}
+
+    def measure(self, gaps: Gaps) -> None:
+        """Fill each current request's gaps in history."""
+        together = [(request, cycles) for request, cycles in gaps if self._shares_a_query(request.rule)]
+        apart = [(request, cycles) for request, cycles in gaps if not self._shares_a_query(request.rule)]
+        # Plain aggregates cost little more for sharing a scan of each other's cycles.
+        scanned = _union([(request, cycles) for request, cycles in together if request.is_one_scan])
+        work = [
+            (request.rule, batch)
+            for request, cycles in together
+            for batch in _batches(scanned if request.is_one_scan else cycles)
+        ]
+        empty = self._empty_cycles(_union([(request, cycles) for request, cycles in apart if request.rule.needs_rows]))
+        for request, cycles in apart:
+            for cycle in cycles:
+                if cycle in empty:
+                    self.history.add(request.rule, cycle, None)
+                else:
+                    work.append((request.rule, (cycle,)))
+        for (rule, batch), observations in zip(work, self._observe(work), strict=True):
+            for cycle, observation in zip(batch, observations, strict=True):
+                if not self.history.has(rule, cycle):
+                    self.history.add(rule, cycle, observation)
+
+    def _shares_a_query(self, rule: Check) -> bool:
+        timeline = self.history.timeline
+        overlaps = timeline.partition.has_range
+        return rule.measures_cycles_together() and not overlaps and not has_dates(timeline.monitor.where or "")
+
+    def _empty_cycles(self, cycles: Sequence[Cycle]) -> set[Cycle]:
+        count = RowCount(check="row_count")
+        if len(cycles) <= _MOST_BLIND_QUERIES or not self._shares_a_query(count):
+            return set()
+        found = [one for batch in self._observe([(count, batch) for batch in _batches(cycles)]) for one in batch]
+        return {
+            cycle for cycle, observation in zip(cycles, found, strict=True) if observation and not observation.has_rows
+        }
+
+    def _observe(self, work: Sequence[tuple[Check, tuple[Cycle, ...]]]) -> list[Sequence[Observation | None]]:
+        requests = [Request.of(rule, self._scope(batch)) for rule, batch in work]
+        outcomes = execute(plan_requests(requests), self.tables.warehouses)
+        found: list[Sequence[Observation | None]] = []
+        for request, (rule, batch) in zip(requests, work, strict=True):
+            try:
+                found.append(observe_each(request, outcomes, len(batch)))
+            except CheckError as error:
+                self.errors[id(rule)] = error
+                found.append([None] * len(batch))
+        return found
+
+    def _scope(self, cycles: tuple[Cycle, ...]) -> Scope:
+        if cycles not in self._scopes:
+            timeline = self.history.timeline
+            at = timeline.scheduled_time(cycles[0]) or timeline.at
+            partitions = [cycle.partition for cycle in cycles]
+            self._scopes[cycles] = Scope.open(
+                self.tables, timeline.monitor.table, at, partitions, timeline.monitor.where
+            )
+        return self._scopes[cycles]
+
+
+def _union(gaps: Gaps) -> list[Cycle]:
+    return list(dict.fromkeys(cycle for _, cycles in gaps for cycle in cycles))
+
+
+def _batches(cycles: Sequence[Cycle]) -> Iterator[tuple[Cycle, ...]]:
+    for start in range(0, len(cycles), _MOST_PARTITIONS_IN_A_QUERY):
+        yield tuple(cycles[start : start + _MOST_PARTITIONS_IN_A_QUERY])

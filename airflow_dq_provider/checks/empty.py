@@ -1,0 +1,85 @@
+"""What a scope without rows means. "No bad rows" among none is not a pass."""
+
+import re
+from bisect import bisect_left
+from fractions import Fraction
+from functools import cached_property
+
+from sqlglot import exp
+
+from airflow_dq_provider.checks.check import Check, NoRowsError, Reading
+from airflow_dq_provider.checks.judging import Verdict
+from airflow_dq_provider.checks.measure import Observation
+from airflow_dq_provider.checks.plan import group_of
+from airflow_dq_provider.checks.tables import Tables
+from airflow_dq_provider.model.errors import CheckError
+from airflow_dq_provider.model.partition import Level, Partition
+from airflow_dq_provider.model.result import Status
+from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.warehouses.sql import SQL, nodes
+
+_NEAREST = 3
+_MOST_LISTED_PARTITIONS = 1000
+
+
+class EmptyScope:
+    def __init__(self, monitor: Monitor, partition: Partition, tables: Tables) -> None:
+        self._monitor, self._partition, self._tables = monitor, partition, tables
+
+    def verdict(self, rule: Check, observation: Observation) -> Verdict | None:
+        """None where the readings are to be judged as usual."""
+        may_be_empty = (rule.on_empty or self._monitor.on_empty) == "pass"
+        reading = observation.readings.get(())
+        if may_be_empty and isinstance(reading, NoRowsError) and (rule.reads_rows or not observation.has_rows):
+            return Verdict(Status.PASS, f"{reading}, which on_empty allows", Reading(None, 0))
+        if observation.has_rows or any(isinstance(r, Reading) and r.other_rows for r in observation.readings.values()):
+            return None
+        if may_be_empty:
+            # A query of the user's own may have found something all the same.
+            allowed = Verdict(Status.PASS, f"{self._subject} has no rows, which on_empty allows", Reading(0, 0))
+            return allowed if rule.reads_rows else None
+        if rule.check != "row_count":
+            return Verdict(Status.ERROR, f"nothing to check: {self.explanation}", Reading(None, 0))
+        expect = rule.conditions.get("expect")
+        if expect and expect.holds(lambda term: Fraction() if term.subject == "value" else None):
+            return None
+        return Verdict(Status.RED, self.explanation, Reading(0, 0))
+
+    @cached_property
+    def explanation(self) -> str:
+        return f"{self._subject} has no rows{self.hint}"
+
+    @cached_property
+    def hint(self) -> str:
+        try:
+            existing = self._existing() if self._partition else []
+        except CheckError:
+            return ""
+        if not existing:
+            return ", nor has any other" if self._partition and not self._monitor.where else ""
+        existing.sort(key=_order)
+        start = max(0, min(bisect_left(existing, _order(self._partition), key=_order) - 2, len(existing) - _NEAREST))
+        return f" (the nearest partitions are {', '.join(map(str, existing[start : start + _NEAREST]))})"
+
+    @property
+    def _subject(self) -> str:
+        subject = f"partition {self._partition}" if self._partition else "the table"
+        return f"{subject}, where {self._monitor.where}," if self._monitor.where else subject
+
+    def _existing(self) -> list[Partition]:
+        warehouse, info = self._tables.find(self._monitor.table)
+        names = [level.column for level in self._partition.levels]
+        if set(names) <= {name.lower() for name in info.partition_columns} and (listed := warehouse.partitions(info)):
+            by_name = ({level.column: level for level in partition.levels} for partition in listed)
+            return list({Partition(tuple(levels[name] for name in names)) for levels in by_name})
+        columns = [nodes.column(info.column(name).name) for name in names]
+        query = nodes.select(columns, nodes.table(info.parts), nodes.every(map(nodes.not_null, columns)), columns)
+        query.set("order", exp.Order(expressions=[exp.Ordered(this=column, desc=True) for column in columns]))
+        query.set("limit", exp.Limit(expression=nodes.integer(_MOST_LISTED_PARTITIONS)))
+        rows = warehouse.query(SQL[warehouse.dialect].render(query))
+        return [Partition(tuple(map(Level, names, map(str, group_of(row))))) for row in rows]
+
+
+def _order(partition: Partition) -> list[str]:
+    # Without punctuation, so that 20260102 falls beside 2026-01-02.
+    return [re.sub(r"\W", "", level.value) for level in partition.levels]

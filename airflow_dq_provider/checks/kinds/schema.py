@@ -1,0 +1,90 @@
+"""schema."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from airflow_dq_provider.checks.check import Check, Reading, counted
+from airflow_dq_provider.checks.metrics import Metric
+from airflow_dq_provider.checks.scope import Scope
+from airflow_dq_provider.rules.fields import Text
+
+_NAMED_CHANGES = 10
+
+
+def _as_types_by_name(columns: Any) -> Any:
+    """Take `[a, b]` and `[{a: int}, b]` as well as `{a: int}`."""
+    entries = [columns] if isinstance(columns, str) else columns
+    if not isinstance(entries, list | tuple):
+        return columns
+    return {
+        name: kind
+        for entry in entries
+        for name, kind in (entry if isinstance(entry, Mapping) else {entry: None}).items()
+    }
+
+
+_Listed = Text | list[Text | dict[str, Text]] | dict[str, Text | None]
+TypesByName = Annotated[dict[Text, Text | None], BeforeValidator(_as_types_by_name, json_schema_input_type=_Listed)]
+
+
+class Schema(Check):
+    """Columns that are missing, extra or of another type."""
+
+    default_expect: ClassVar[str | None] = "value = 0"
+    needs_rows: ClassVar[bool] = False
+    reads_rows: ClassVar[bool] = False
+
+    columns: TypesByName | None = Field(
+        default=None, min_length=1, description="Names, or names with types. Default: those of the last accepted run."
+    )
+
+    def metrics(self, scope: Scope) -> dict[str, Metric]:
+        return {}
+
+    def read(self, values: Mapping[str, Any], scope: Scope) -> Reading:
+        found = {column.name.lower(): column.type for column in scope.info.columns}
+        memory = found if self.remembers() else None
+        reference = self.columns or scope.accepted
+        if reference is None:
+            return Reading(None, None, memory=memory)
+        wanted = {name.lower(): kind for name, kind in reference.items()}
+        changes = {
+            "missing": [name for name in wanted if name not in found],
+            "extra": [name for name in found if name not in wanted],
+            "retyped": [
+                f"{name} from {kind} to {found[name]}"
+                for name, kind in wanted.items()
+                if kind and name in found and not self._is_same_type(kind, found[name], scope.sql.name)
+            ],
+        }
+        return Reading(sum(map(len, changes.values())), None, details=changes, memory=memory)
+
+    def describe(self, reading: Reading) -> str:
+        if reading.value is None:
+            return "the columns are noted for the next run"
+        changes = [f"{kind} {name}" for kind, names in reading.details.items() for name in names]
+        listed = ", ".join(changes[:_NAMED_CHANGES]) + (", …" if len(changes) > _NAMED_CHANGES else "")
+        return f"{counted(reading.value, 'column')} changed" + (f": {listed}" if changes else "")
+
+    def checked_columns(self) -> tuple[str, ...]:
+        return ()
+
+    def can_measure_the_past(self) -> bool:
+        return False
+
+    def remembers(self) -> bool:
+        return self.columns is None
+
+    def _is_same_type(self, wanted: str, found: str, dialect: str) -> bool:
+        """A declared type may be any synonym, and may leave out its length or precision."""
+        if wanted.lower() == found or self.remembers():
+            return wanted.lower() == found
+        try:
+            declared, actual = (exp.DataType.build(text, dialect=dialect) for text in (wanted, found))
+        except (SqlglotError, ValueError):
+            return False
+        return declared == actual if declared.expressions else declared.this == actual.this

@@ -1,0 +1,27 @@
+"""Finds the tables that a monitor's rules name."""
+
+from airflow_dq_provider.model.errors import CheckError, UsageError
+from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.warehouses.base import Warehouse
+from airflow_dq_provider.warehouses.catalog import TableInfo
+from airflow_dq_provider.warehouses.pool import Warehouses
+
+
+class Tables:
+    """Asks the catalog once for each table."""
+
+    def __init__(self, monitor: Monitor, warehouses: Warehouses) -> None:
+        self.warehouses = warehouses
+        self.own_warehouse = warehouses.own(monitor.conn_id, monitor.dialect)
+        self._own_conn_id = monitor.conn_id
+        self._described: dict[tuple[Warehouse, str], TableInfo] = {}
+
+    def find(self, name: str, conn_id: str | None = None) -> tuple[Warehouse, TableInfo]:
+        try:
+            is_own = conn_id is None or conn_id == self._own_conn_id
+            warehouse = self.own_warehouse if is_own else self.warehouses.open(str(conn_id))
+        except UsageError as error:
+            raise CheckError(str(error)) from None
+        if (warehouse, name) not in self._described:
+            self._described[warehouse, name] = warehouse.describe(name)
+        return warehouse, self._described[warehouse, name]

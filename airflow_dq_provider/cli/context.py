@@ -1,0 +1,34 @@
+"""What several commands look up."""
+
+import sqlalchemy as sa
+
+from airflow_dq_provider.model.errors import UsageError, nearest_spelling
+from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.result_tables import reports, tables
+from airflow_dq_provider.store.tables import find_tables, table_from_row
+
+_MOST_SUGGESTED_AMONG = 5000
+
+
+def find_table(connection: sa.Connection, name: str, conn_id: str | None = None) -> Table:
+    """Return the one stored table that `name` means. `conn_id` may also be a warehouse's name."""
+    found = find_tables(connection, name)
+    if not found:
+        known = map(table_from_row, connection.execute(sa.select(tables).limit(_MOST_SUGGESTED_AMONG)))
+        hint = nearest_spelling(name, (str(table) if "." in name else table.name for table in known))
+        raise UsageError(f"the store knows no table '{name}'{hint}")
+    choices = ", ".join(f"{table} in {table.warehouse}" for table in found)
+    if conn_id is not None:
+        found = [
+            table for table in found if table.warehouse == conn_id or _was_checked_through(connection, table, conn_id)
+        ]
+    if not found:
+        raise UsageError(f"the store knows no table '{name}' in {conn_id}, only {choices}")
+    if len(found) > 1:
+        raise UsageError(f"'{name}' may be {choices}: give its database, or --conn-id")
+    return found[0]
+
+
+def _was_checked_through(connection: sa.Connection, table: Table, conn_id: str) -> bool:
+    through = sa.select(reports.c.id).where(reports.c.table_id == table.id, reports.c.conn_id == conn_id).limit(1)
+    return connection.execute(through).first() is not None

@@ -1,0 +1,57 @@
+"""`dq history`."""
+
+from argparse import Namespace
+from contextlib import closing
+
+import sqlalchemy as sa
+
+from airflow_dq_provider import settings
+from airflow_dq_provider.cli.context import find_table
+from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
+from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.model.partition import Partition
+from airflow_dq_provider.store.columns import NAME_LENGTH
+from airflow_dq_provider.store.database import Store
+from airflow_dq_provider.store.reports import load_reports
+from airflow_dq_provider.store.result_tables import reports, results
+
+
+def history(arguments: Namespace) -> None:
+    with logs_to_stderr(), closing(Store(settings.store_url())) as store, store.read() as connection:
+        table = find_table(connection, arguments.table, arguments.conn_id)
+        found = load_reports(connection, reports.c.table_id == table.id, *_filters(arguments), limit=arguments.limit)
+    pairs = [(report, result) for report in found for result in report.results if arguments.rule in {None, result.rule}]
+    if arguments.json:
+        entries = [
+            result.to_dict()
+            | {
+                "report_id": report.id,
+                "scheduled_at": report.scheduled_at.isoformat(),
+                "checked_at": report.checked_at.isoformat(),
+                "gate": str(report.attempt.gate) if report.attempt else None,
+            }
+            for report, result in pairs
+        ]
+        print_json({"results": entries})
+    elif pairs:
+        rows = [
+            (f"{report.scheduled_at:%Y-%m-%d %H:%M %Z}", result.partition, result.status, result.rule, result.message)
+            for report, result in pairs
+        ]
+        print_table(["Scheduled", "Partition", "Status", "Rule", "Finding"], rows, f"{table} in {table.warehouse}")
+    else:
+        print(f"No such results are stored for {table}.")
+
+
+def _filters(arguments: Namespace) -> list[sa.ColumnElement[bool]]:
+    filters: list[sa.ColumnElement[bool]] = []
+    if arguments.partition:
+        try:
+            filters.append(reports.c.partition_key == Partition.parse(arguments.partition).key)
+        except ValueError as error:
+            raise UsageError(f"--partition: {error}") from None
+    if arguments.rule:
+        filters.append(
+            sa.exists().where(results.c.report_id == reports.c.id, results.c.rule == arguments.rule[:NAME_LENGTH])
+        )
+    return filters

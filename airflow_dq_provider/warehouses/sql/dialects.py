@@ -1,0 +1,185 @@
+"""Where each engine departs from `standard.Sql`."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, time, tzinfo
+from decimal import Decimal
+
+from sqlglot import exp
+
+from airflow_dq_provider.warehouses.catalog import Column, Family
+from airflow_dq_provider.warehouses.sql import nodes
+from airflow_dq_provider.warehouses.sql.nodes import Node
+from airflow_dq_provider.warehouses.sql.standard import NUMERIC, TEMPORAL, Comparison, Sql
+
+
+def _fits_bigint(value: Decimal) -> bool:
+    return value.as_tuple().exponent == 0 and abs(value) < 2**63
+
+
+class PostgresSql(Sql):
+    name = "postgres"
+    text_type = "TEXT"
+    double_type = "DOUBLE PRECISION"
+    whole_value_pattern = "{flags}^(?:{pattern})$"
+    plans_anti_joins = True
+    _REGEX_PART = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.", re.DOTALL)
+
+    def as_text(self, column: Column, table: str | None = None) -> Node:
+        # Also for text: citext ignores case, and char(n) is padded.
+        value = nodes.column(column.name, table)
+        return value if column.type == "text" else nodes.cast(value, "TEXT")
+
+    def exactly(self, column: Column) -> Node:
+        return self.as_text(column) if column.family is Family.TEXT else self.comparable(column)
+
+    def matches(self, column: Column, pattern: str) -> Node:
+        # As on the other engines: `\b` is a word's edge, and `.` is no line break.
+        spelling = {r"\b": r"\y", r"\B": r"\Y", r"\z": r"\Z", ".": "." if pattern.startswith("(?s)") else r"[^\n]"}
+        return super().matches(column, self._REGEX_PART.sub(lambda part: spelling.get(part[0], part[0]), pattern))
+
+    def is_no_number(self, column: Column) -> Node | None:
+        if column.family is Family.DECIMAL:
+            return nodes.equals(nodes.column(column.name), self.text("NaN"))
+        return super().is_no_number(column)
+
+    def as_number(self, column: Column) -> Node:
+        return nodes.column(column.name) if column.family in NUMERIC else nodes.cast(self.as_text(column), "NUMERIC")
+
+    def text_beyond(self, column: Column, comparison: Comparison, bound: Decimal) -> Node:
+        return comparison(this=self.as_number(column), expression=self.number(bound))
+
+    def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
+        if len(keys) > 1 or keys[0].family not in NUMERIC | TEMPORAL:
+            return super().count_surplus(keys, groups, source, where)
+        # Sorting one fixed-width column is several times quicker than hashing it into groups.
+        key = nodes.column(keys[0].name)
+        distinct = nodes.call("COUNT", exp.Distinct(expressions=[key]))
+        nulls = nodes.call("LEAST", nodes.count_rows(nodes.is_null(key)), nodes.integer(1))
+        surplus = exp.Sub(this=exp.Sub(this=nodes.count_rows(), expression=distinct), expression=nulls)
+        return nodes.select([*groups, surplus], source, where, groups)
+
+
+class DuckDbSql(Sql):
+    name = "duckdb"
+    plans_anti_joins = True
+
+    def search(self, value: Node, pattern: Node) -> Node:
+        return nodes.call("regexp_matches", value, pattern)
+
+
+class SqliteSql(Sql):
+    """Any column can hold any type, and times are text."""
+
+    name = "sqlite"
+    text_type = "TEXT"
+    double_type = "NUMERIC"
+    whole_value_pattern = r"(?a){flags}\A(?:{pattern})\Z"
+
+    def float_literal(self, value: Decimal, column: Column) -> Node:
+        return self.number(value)
+
+    def time_literal(self, moment: datetime, column: Column, zone: tzinfo | None) -> Node:
+        if column.family is Family.DATE and moment.time() == time():
+            return self.text(moment.date().isoformat())
+        return nodes.call("julianday", self.text(moment.isoformat(" ")))
+
+    def comparable(self, column: Column) -> Node:
+        if column.family in {Family.TIMESTAMP, Family.TIMESTAMP_TZ}:
+            return nodes.call("julianday", nodes.column(column.name))
+        return super().comparable(column)
+
+    def exactly(self, column: Column) -> Node:
+        return exp.Collate(this=self.comparable(column), expression=nodes.verbatim("BINARY"))
+
+    def as_text(self, column: Column, table: str | None = None) -> Node:
+        return nodes.cast(nodes.column(column.name, table), "TEXT")
+
+    def search(self, value: Node, pattern: Node) -> Node:
+        return nodes.call("regexp", pattern, value)
+
+    def is_no_number(self, column: Column) -> Node | None:
+        if column.family in NUMERIC:
+            return nodes.among(nodes.call("typeof", nodes.column(column.name)), map(self.text, ["text", "blob"]))
+        return super().is_no_number(column)
+
+    def is_no_time(self, column: Column) -> Node | None:
+        value = nodes.column(column.name)
+        return nodes.every([nodes.not_null(value), nodes.is_null(nodes.call("julianday", value))])
+
+    def text_beyond(self, column: Column, comparison: Comparison, bound: Decimal) -> Node:
+        return comparison(this=self.as_number(column), expression=self.number(bound))
+
+
+class MySqlSql(Sql):
+    name = "mysql"
+    text_type = "CHAR"
+    timestamp_type = "DATETIME(6)"
+    whole_value_pattern = r"(?-i){flags}\A(?:{pattern})\z"
+
+    def float_literal(self, value: Decimal, column: Column) -> Node:
+        return nodes.cast(self.number(value), "FLOAT" if column.type.startswith("float") else "DOUBLE")
+
+    def instant_literal(self, moment: datetime) -> Node:
+        utc = self.text(moment.astimezone(UTC).replace(tzinfo=None).isoformat(" "))
+        return nodes.call("CONVERT_TZ", utc, self.text("+00:00"), nodes.verbatim("@@session.time_zone"))
+
+    def exactly(self, column: Column) -> Node:
+        if column.family in {Family.TEXT, Family.OTHER}:
+            return nodes.cast(nodes.cast(nodes.column(column.name), "CHAR"), "BINARY")
+        return self.comparable(column)
+
+    def search(self, value: Node, pattern: Node) -> Node:
+        # MariaDB has no REGEXP_LIKE.
+        return exp.GT(this=nodes.call("REGEXP_INSTR", value, pattern), expression=nodes.integer(0))
+
+    def is_nan(self, value: Node) -> Node | None:
+        return None
+
+
+class StarRocksSql(Sql):
+    name = "starrocks"
+    text_type = "STRING"
+    timestamp_type = "DATETIME"
+    sums_can_overflow = True
+
+    def is_nan(self, value: Node) -> Node | None:
+        return None
+
+
+class HiveSql(Sql):
+    name = "hive"
+    text_type = "STRING"
+    sums_can_overflow = True
+
+    def text(self, value: str) -> Node:
+        # `rows_sql` is run in users' own sessions, where `${...}` is expanded even inside a literal.
+        return nodes.verbatim(self.render(exp.Literal.string(value)).replace("${", r"$\{"))
+
+    def number(self, value: Decimal) -> Node:
+        return super().number(value) if _fits_bigint(value) else nodes.verbatim(f"{value:f}BD")
+
+    def instant_literal(self, moment: datetime) -> Node:
+        return nodes.cast(self.text(moment.isoformat(" ")), "TIMESTAMP")
+
+    def every_partition(self, column: Column) -> Node | None:
+        # Strict mode refuses a query that names no partition column.
+        value = nodes.column(column.name)
+        return nodes.any_of([nodes.not_null(value), nodes.is_null(value)])
+
+
+class SparkSql(HiveSql):
+    name = "spark"
+    timestamp_type = "TIMESTAMP_NTZ"
+
+
+class TrinoSql(Sql):
+    name = "trino"
+    timestamp_type = "TIMESTAMP(6)"
+    sums_can_overflow = True
+
+    def number(self, value: Decimal) -> Node:
+        return super().number(value) if _fits_bigint(value) else nodes.verbatim(f"DECIMAL '{value:f}'")
+
+    def is_nan(self, value: Node) -> Node | None:
+        return nodes.call("is_nan", value)

@@ -1,0 +1,149 @@
+"""The SQL that most engines share. `dialects` holds what each does otherwise."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, time, tzinfo
+from decimal import Decimal
+from typing import ClassVar
+
+from sqlglot import exp
+
+from airflow_dq_provider.model.errors import CheckError
+from airflow_dq_provider.model.values import NUMBER_PATTERN, parse_number, parse_time
+from airflow_dq_provider.warehouses.catalog import Column, Family
+from airflow_dq_provider.warehouses.sql import nodes
+from airflow_dq_provider.warehouses.sql.nodes import Node
+
+NUMERIC = {Family.INTEGER, Family.DECIMAL, Family.FLOAT}
+TEMPORAL = {Family.DATE, Family.TIMESTAMP, Family.TIMESTAMP_TZ}
+Comparison = type[exp.LT] | type[exp.GT]
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_LEADING_FLAGS = re.compile(r"(\(\?[a-z]+\))?(.*)", re.DOTALL)
+
+
+class Sql:
+    name: ClassVar[str]
+    text_type = "VARCHAR"
+    double_type = "DOUBLE"
+    timestamp_type = "TIMESTAMP"
+    whole_value_pattern = r"{flags}\A(?:{pattern})\z"  # `$` would also match before a final line break
+    sums_can_overflow = False
+    plans_anti_joins = False
+
+    def render(self, node: Node) -> str:
+        return node.sql(dialect=self.name)
+
+    def text(self, value: str) -> Node:
+        return exp.Literal.string(value)
+
+    def number(self, value: Decimal) -> Node:
+        return nodes.verbatim(format(value, "f"))
+
+    def literal(self, value: str, column: Column, zone: tzinfo | None = None) -> Node:
+        """Return what the user typed as a value of the column's type."""
+        if column.family in NUMERIC and (number := parse_number(value)) is not None:
+            return self.float_literal(number, column) if column.family is Family.FLOAT else self.number(number)
+        if column.family in TEMPORAL and (moment := parse_time(value)) is not None:
+            return self.time_literal(moment, column, zone)
+        if column.family is Family.BOOLEAN and value.lower() in _BOOLEANS:
+            return exp.Boolean(this=_BOOLEANS[value.lower()])
+        if column.family in {Family.TEXT, Family.OTHER}:
+            return self.text(value)
+        raise CheckError(f"'{value}' is not a value of {column.name}'s type, {column.type}")
+
+    def float_literal(self, value: Decimal, column: Column) -> Node:
+        # A stored 0.1 of four bytes is not the 0.1 of eight.
+        return nodes.cast(self.text(str(value)), column.type)
+
+    def time_literal(self, moment: datetime, column: Column, zone: tzinfo | None) -> Node:
+        if column.family is Family.TIMESTAMP_TZ:
+            return self.instant_literal(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+        if moment.tzinfo:
+            moment = moment.astimezone(zone).replace(tzinfo=None)
+        if column.family is Family.DATE and moment.time() == time():
+            return nodes.cast(self.text(moment.date().isoformat()), "DATE")
+        return nodes.cast(self.text(moment.isoformat(" ")), self.timestamp_type)
+
+    def instant_literal(self, moment: datetime) -> Node:
+        return nodes.cast(self.text(moment.isoformat(" ")), f"{self.timestamp_type} WITH TIME ZONE")
+
+    def as_text(self, column: Column, table: str | None = None) -> Node:
+        value = nodes.column(column.name, table)
+        return value if column.family is Family.TEXT else nodes.cast(value, self.text_type)
+
+    def comparable(self, column: Column) -> Node:
+        """The column in the form that `literal` compares with."""
+        return self.as_text(column) if column.family is Family.OTHER else nodes.column(column.name)
+
+    def exactly(self, column: Column) -> Node:
+        """Like `comparable`, but minding letter case whatever the column's collation."""
+        return self.comparable(column)
+
+    def matches(self, column: Column, pattern: str) -> Node:
+        """Whether the whole value matches, minding letter case."""
+        parts = _LEADING_FLAGS.fullmatch(pattern)
+        assert parts
+        whole = self.whole_value_pattern.format(flags=parts[1] or "", pattern=parts[2])
+        return self.search(self.as_text(column), self.text(whole))
+
+    def search(self, value: Node, pattern: Node) -> Node:
+        return exp.RegexpLike(this=value, expression=pattern)
+
+    def is_nan(self, value: Node) -> Node | None:
+        return nodes.equals(value, nodes.cast(self.text("NaN"), self.double_type))
+
+    def is_no_number(self, column: Column) -> Node | None:
+        """True for NaN and for text that is no number. None where the column cannot hold either."""
+        if column.family not in NUMERIC:
+            return nodes.negate(self.matches(column, f" *{NUMBER_PATTERN} *"))
+        return self.is_nan(nodes.column(column.name)) if column.family is Family.FLOAT else None
+
+    def is_no_time(self, column: Column) -> Node | None:
+        """None where a column of times can hold nothing else."""
+        return None
+
+    def as_number(self, column: Column) -> Node:
+        """Only for rows where `is_no_number` is false."""
+        if column.family in NUMERIC:
+            return nodes.column(column.name)
+        return nodes.cast(nodes.call("TRIM", self.as_text(column)), self.double_type)
+
+    def text_beyond(self, column: Column, comparison: Comparison, bound: Decimal) -> Node:
+        """Compare numeric text with a bound: as doubles and, where those tie, as decimals."""
+        rough, rough_bound = self.as_number(column), nodes.cast(self.text(str(bound)), self.double_type)
+        scale = min(30, max(0, 36 - max(0, bound.adjusted())))
+        fine = nodes.cast(nodes.call("TRIM", self.as_text(column)), f"DECIMAL(38, {scale})")
+        return nodes.when(
+            nodes.equals(rough, rough_bound),
+            comparison(this=fine, expression=self.number(bound)),
+            comparison(this=rough, expression=rough_bound),
+        )
+
+    def summable(self, column: Column) -> Node:
+        if column.family is Family.FLOAT:
+            return nodes.cast(nodes.column(column.name), self.double_type)
+        if column.family is Family.INTEGER and self.sums_can_overflow:
+            return nodes.cast(nodes.column(column.name), "DECIMAL(38, 0)")
+        return self.as_number(column)
+
+    def count_keys(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
+        """Return a query for each group's number of distinct keys. NULLs are equal to each other."""
+        named = [nodes.alias(group, f"dq_group{position}") for position, group in enumerate(groups)]
+        names = [nodes.verbatim(f"dq_group{position}") for position in range(len(groups))]
+        by = [*groups, *(nodes.column(key.name) for key in keys)]
+        distinct = nodes.select(named or [nodes.alias(nodes.integer(1), "dq_one")], source, where, by)
+        return nodes.select([*names, nodes.count_rows()], nodes.subquery(distinct, "dq_keys"), group_by=names)
+
+    def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
+        """Return a query for each group's rows less its distinct keys. A group without any may be left out."""
+        named = [nodes.alias(group, f"dq_group{position}") for position, group in enumerate(groups)]
+        names = [nodes.verbatim(f"dq_group{position}") for position in range(len(groups))]
+        by = [*groups, *(nodes.column(key.name) for key in keys)]
+        repeated = nodes.select([*named, nodes.alias(nodes.count_rows(), "dq_copies")], source, where, by)
+        repeated.set("having", exp.Having(this=exp.GT(this=nodes.count_rows(), expression=nodes.integer(1))))
+        surplus = nodes.call("SUM", exp.Sub(this=nodes.verbatim("dq_copies"), expression=nodes.integer(1)))
+        return nodes.select([*names, surplus], nodes.subquery(repeated, "dq_keys"), group_by=names)
+
+    def every_partition(self, column: Column) -> Node | None:
+        """The filter for `*`."""
+        return None
