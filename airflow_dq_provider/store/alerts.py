@@ -91,7 +91,8 @@ def waiting_destinations(connection: sa.Connection) -> dict[Destination, datetim
 
 def oldest_waiting(connection: sa.Connection, destination: Destination) -> datetime | None:
     query = sa.select(sa.func.min(alerts.c.created_at)).where(_is_waiting, alerts.c.destination_id == destination.id)
-    return connection.scalar(query)
+    oldest: datetime | None = connection.scalar(query)
+    return oldest
 
 
 def next_batch(connection: sa.Connection, destination: Destination, limit: int) -> dict[str, str]:
@@ -110,7 +111,7 @@ def record_attempt(connection: sa.Connection, ids: Collection[str], error: str |
 
 def load_turns(connection: sa.Connection, destination: Destination, *, lock: bool = False) -> Turns:
     """With `lock`, nobody else can change them until the transaction ends."""
-    query = sa.select(destinations.c["rested_at", "held_until", "retry_at", "failures"])
+    query = sa.select(*destinations.c["rested_at", "held_until", "retry_at", "failures"])
     query = query.where(destinations.c.id == destination.id)
     if lock:
         upsert(connection, destinations, [{"id": destination.id, **asdict(Turns())}], replace=False)
@@ -144,6 +145,10 @@ def report_deliveries(connection: sa.Connection, report_id: str) -> list[Deliver
 
 def waiting_deliveries(connection: sa.Connection) -> list[Delivery]:
     return _deliveries(connection, _is_waiting)
+
+
+def discard_waiting(connection: sa.Connection, conn_id: str) -> int:
+    return connection.execute(alerts.delete().where(_is_waiting, alerts.c.conn_id == conn_id)).rowcount
 
 
 def forget_before(connection: sa.Connection, time: datetime) -> None:

@@ -25,6 +25,15 @@ missed_deadlines = sa.Table(
     **TABLE_OPTIONS,
 )
 
+# How far the watchdog has judged each monitor's deadlines.
+watches = sa.Table(
+    "dq_deadline_watches",
+    metadata,
+    sa.Column("id", Key, primary_key=True),
+    sa.Column("watched_until", Instant, nullable=False),
+    **TABLE_OPTIONS,
+)
+
 
 class Late(NamedTuple):
     state: PartitionState
@@ -47,6 +56,12 @@ def forget_late(connection: sa.Connection, table: Table, partition: Partition) -
 
 def late_partitions(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Late]:
     """Return the partitions that missed a deadline and are still not clear, the latest due first."""
+    late = (entry for entry in missed(connection, *conditions) if not entry.state.is_clear(entry.since))
+    return sorted(late, key=lambda entry: entry.due)[::-1]
+
+
+def missed(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Late]:
+    """Return the partitions that are marked late, whatever their state is now."""
     query = sa.select(missed_deadlines, tables).join(tables, tables.c.id == missed_deadlines.c.table_id)
     by_table = defaultdict(list)
     for row in connection.execute(query.where(*conditions)):
@@ -55,4 +70,13 @@ def late_partitions(connection: sa.Connection, *conditions: sa.ColumnElement[boo
     for table, rows in by_table.items():
         states = load_states(connection, table, [Partition.parse(row.partition_key) for row in rows])
         late += [Late(state, row.due, row.since) for state, row in zip(states, rows, strict=True)]
-    return sorted((entry for entry in late if not entry.state.is_clear(entry.since)), key=lambda entry: entry.due)[::-1]
+    return late
+
+
+def watched_until(connection: sa.Connection, watch_id: str) -> datetime | None:
+    until: datetime | None = connection.scalar(sa.select(watches.c.watched_until).where(watches.c.id == watch_id))
+    return until
+
+
+def save_watch(connection: sa.Connection, watch_id: str, until: datetime) -> None:
+    upsert(connection, watches, [{"id": watch_id, "watched_until": until}])

@@ -47,3 +47,9 @@ def upgrade() -> None:
         sa.Column("announced_at", Instant, nullable=False),
         **TABLE_OPTIONS,
     )
+    op.create_table(
+        "dq_deadline_watches",
+        sa.Column("id", Key, primary_key=True),
+        sa.Column("watched_until", Instant, nullable=False),
+        **TABLE_OPTIONS,
+    )

@@ -1,0 +1,1 @@
+"""Telling people: `outbox` decides what to say and stores it, `delivery` sends it through one of the `channels`."""

@@ -1,0 +1,60 @@
+"""Sends one message, within a time limit that no receiver can stretch."""
+
+import contextvars
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from airflow_dq_provider.alerts.alert import Alert
+from airflow_dq_provider.alerts.channels import CHANNELS
+from airflow_dq_provider.alerts.channels.channel import DeliveryError, Target
+from airflow_dq_provider.alerts.endpoint import Endpoint
+from airflow_dq_provider.alerts.message import compose, compose_counts
+from airflow_dq_provider.alerts.wording import shorten
+from airflow_dq_provider.model.errors import DataQualityError
+from airflow_dq_provider.model.secrets import hide_secrets
+from airflow_dq_provider.store.alerts import Destination
+
+T = TypeVar("T")
+
+
+def send(
+    destination: Destination, endpoint: Endpoint, alerts: Sequence[Alert], seconds: float, *, counts_only: bool = False
+) -> None:
+    """Raises DeliveryError, whose text holds no secret, and nothing else."""
+
+    def compose_and_send() -> None:
+        channel = CHANNELS[destination.channel](Target(endpoint, destination.recipients, seconds))
+        if counts_only:
+            channel.send(compose_counts(alerts))
+        else:
+            channel.send(compose(alerts, most_listed=channel.most_listed, fits=channel.fits))
+
+    # A socket's time-out applies to each read, so a receiver that drips bytes would never meet it.
+    sending = in_background(compose_and_send)
+    if not wait([sending], seconds).done:
+        raise DeliveryError(f"no complete answer within {seconds:.0f} s")
+    if error := sending.exception():
+        failure = error if isinstance(error, DeliveryError) else DeliveryError("")
+        failure.args = (describe(error, endpoint.secrets),)
+        raise failure from None
+
+
+def describe(error: BaseException, secrets: Sequence[str] = ()) -> str:
+    text = str(error) if isinstance(error, DataQualityError) else f"{type(error).__name__}: {error}"
+    return shorten(" ".join(hide_secrets(text, secrets).split()), 300)
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's thread, this one does not keep the process alive when nobody waits for it any more."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[run], name="dq-alert", daemon=True).start()
+    return future

@@ -1,0 +1,26 @@
+"""The arguments of `dq notify`."""
+
+from typing import Any
+
+from airflow_dq_provider.cli.parser import _add_rules, _command
+
+
+def add_notify_commands(commands: Any) -> None:
+    summary = "Try out alerts, and see those that wait"
+    notify = commands.add_parser("notify", help=summary, description=summary).add_subparsers(
+        required=True, metavar="COMMAND"
+    )
+
+    trial = _command(notify, "test", "notify:send_trial", "Send a trial message to the rules' destinations, or to one")
+    _add_rules(trial, "*")
+    trial.add_argument("--channel", help="dingtalk, slack, feishu, wecom, email or webhook")
+    trial.add_argument("--conn-id", help="the Airflow connection")
+    trial.add_argument("--to", action="append", metavar="ADDRESS", help="an email's recipient; may be repeated")
+    trial.add_argument("--mention", action="append", metavar="ID", help="a user id or phone number; may be repeated")
+    trial.add_argument("--at-all", action="store_true", help="mention everyone")
+    trial.add_argument("--language", help="en or zh (default: en)")
+
+    _command(notify, "waiting", "notify:list_waiting", "List the alerts that have not been sent, and why")
+
+    discard = _command(notify, "discard", "notify:discard", "Delete the alerts that wait for a connection", json=False)
+    discard.add_argument("conn_id", metavar="CONN_ID")
