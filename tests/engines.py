@@ -50,10 +50,7 @@ class Engine:
         rows = [row if isinstance(row, dict) else dict(zip(columns, row, strict=True)) for row in rows]
         values = [[self.literal(row.get(column), types[column]) for column in order] for row in rows]
         if values and self.name == "hive":
-            # Hive 2 takes no expressions in VALUES, and each branch of a UNION costs it a task.
-            stacked = ", ".join(value for row in values for value in row)
-            target = f"{table} PARTITION ({', '.join(map(self.quote, partition_by))})" if partition_by else table
-            self.run(f"INSERT INTO TABLE {target} SELECT stack({len(values)}, {stacked})")
+            self._insert_on_hive(table, order, partition_by, rows, values)
         elif values:
             self.run(f"INSERT INTO {table} VALUES " + ", ".join(f"({', '.join(row)})" for row in values))
         return table
@@ -101,6 +98,18 @@ class Engine:
                 self.run(f"DROP SCHEMA {schema}{'' if self.name == 'mysql' else ' CASCADE'}")
         if self._kept:
             self._kept.close()
+
+    def _insert_on_hive(self, table, order, partition_by, rows, values):
+        """In one job. Hive 2 takes no expressions in VALUES."""
+        keys = [", ".join(f"{self.quote(key)} = {self._text(str(row[key]))}" for key in partition_by) for row in rows]
+        stacked = ", ".join(f"{keys.index(key)}, {', '.join(row)}" for key, row in zip(keys, values, strict=True))
+        names = [f"c{position}" for position in range(len(order))]
+        stored = ", ".join(names[: len(order) - len(partition_by)])
+        inserts = (
+            f"INSERT INTO TABLE {table} {key and f'PARTITION ({key})'} SELECT {stored} WHERE part = {keys.index(key)}"
+            for key in dict.fromkeys(keys)
+        )
+        self.run(f"FROM (SELECT stack({len(rows)}, {stacked}) AS (part, {', '.join(names)})) s {' '.join(inserts)}")
 
     def _text(self, value):
         if self.name in {"hive", "spark", "mysql"}:
@@ -162,9 +171,7 @@ class Engine:
         from pyhive import hive
 
         connection = hive.connect(**server, username=url.username)
-        settings = ["hive.exec.dynamic.partition.mode=nonstrict", "hive.variable.substitute=false"]
-        for setting in ["spark.sql.variable.substitute=false"] if self.name == "spark" else settings:
-            connection.cursor().execute(f"SET {setting}")
+        connection.cursor().execute(f"SET {'spark.sql' if self.name == 'spark' else 'hive'}.variable.substitute=false")
         return connection
 
 

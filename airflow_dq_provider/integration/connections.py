@@ -7,9 +7,10 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from airflow_dq_provider.integration.kafka import kafka_source
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.warehouses import DRIVERS, ENGINES, known_dialect, missing_extra
-from airflow_dq_provider.warehouses.source import Address, Purpose, Source
+from airflow_dq_provider.warehouses.source import KAFKA, Address, Purpose, Source
 from airflow_dq_provider.warehouses.urls import FILE_DIALECTS, source_at
 
 DEFAULT_HIVE_WAREHOUSE = "hiveserver2_default"
@@ -44,7 +45,7 @@ def source_for(conn_id: str) -> Source:
 
 def find_connection(conn_id: str) -> Any:
     """Return an Airflow connection, in a task or outside one. Raises UsageError."""
-    from airflow.exceptions import AirflowNotFoundException
+    from airflow.sdk.exceptions import AirflowNotFoundException
 
     try:
         if getattr(sys.modules.get("airflow.sdk.execution_time.task_runner"), "SUPERVISOR_COMMS", None):
@@ -67,6 +68,8 @@ def warehouse_name(connection: Any) -> str:
 
 def source_of(connection: Any) -> Source:
     conn_id, conn_type = connection.conn_id, (connection.conn_type or "").lower().replace("-", "_")
+    if conn_type == KAFKA:
+        return kafka_source(connection, warehouse_name(connection))
     declared, usual = _setting(connection, "dq_dialect"), _DIALECTS.get(conn_type)
     if not (dialect := known_dialect(declared) if declared else usual):
         raise UsageError(

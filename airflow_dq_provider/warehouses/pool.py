@@ -10,8 +10,9 @@ from typing import Self
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.warehouses import DRIVERS, known_dialect
 from airflow_dq_provider.warehouses.base import Warehouse
+from airflow_dq_provider.warehouses.kafka import KafkaCluster
 from airflow_dq_provider.warehouses.limits import Limits, side_by_side
-from airflow_dq_provider.warehouses.source import Source, Sources
+from airflow_dq_provider.warehouses.source import KAFKA, Source, Sources
 
 
 class Warehouses:
@@ -68,9 +69,10 @@ class Warehouses:
         with self._lock:
             # Two connections to one warehouse may differ in their rights.
             if (conn_id, source) not in self._opened:
-                self._opened[conn_id, source] = Warehouse(source, self._limits)
+                kind = KafkaCluster if source.dialect == KAFKA else Warehouse
+                self._opened[conn_id, source] = kind(source, self._limits)
             return self._opened[conn_id, source]
 
 
 def _can_speak(source: Source, dialect: str) -> bool:
-    return DRIVERS[known_dialect(dialect)] == DRIVERS[source.dialect]
+    return DRIVERS[known_dialect(dialect)] == DRIVERS.get(source.dialect)

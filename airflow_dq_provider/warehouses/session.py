@@ -1,5 +1,6 @@
 """One open connection, as each driver has to be handled."""
 
+import socket
 import threading
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -42,3 +43,13 @@ class Session(ABC):
 
 def fetch(cursor: Any, max_rows: int | None) -> list[Row]:
     return [tuple(row) for row in (cursor.fetchall() if max_rows is None else cursor.fetchmany(max_rows))]
+
+
+def keep_alive(line: socket.socket) -> None:
+    if line.family == socket.AF_UNIX:
+        return
+    line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    timing = {"TCP_KEEPIDLE": KEEP_ALIVE_IDLE, "TCP_KEEPINTVL": KEEP_ALIVE_INTERVAL, "TCP_KEEPCNT": KEEP_ALIVE_PROBES}
+    for option, value in timing.items():
+        if hasattr(socket, option):  # not on every system
+            line.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)

@@ -7,6 +7,7 @@ from typing import Any
 
 from airflow_dq_provider.model.table import Table
 
+KAFKA = "kafka"  # stands for the dialect of a source that has topics
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|([^.]+)')
 
 

@@ -1,7 +1,7 @@
 """Reads a Kafka topic's offsets and timestamps. Partitions are assigned by hand, so no consumer group is joined."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from airflow_dq_provider.model.errors import CheckError
 
@@ -14,12 +14,25 @@ class Mark(NamedTuple):
 
 
 class Topic:
-    """`ends` holds each partition's first offset and the one after its last. `check_time` raises to end a wait."""
+    """The messages that were there when it was opened. Its methods raise the client's own errors."""
 
     def __init__(
-        self, consumer: Any, name: str, ends: Mapping[int, tuple[int, int]], check_time: Callable[[], None]
+        self, consumer: Any, name: str, ends: Mapping[int, tuple[int, int]], seconds: Callable[[], float]
     ) -> None:
-        self._consumer, self._name, self._ends, self._check_time = consumer, name, ends, check_time
+        self._consumer, self._name, self._seconds = consumer, name, seconds
+        self._ends = ends  # each partition's first offset, and the one after its last
+
+    @classmethod
+    def open(cls, consumer: Any, name: str, seconds: Callable[[], float]) -> Self:
+        """`seconds` gives the time allowed for a request, and raises when there is none left."""
+        from confluent_kafka import KafkaException, TopicPartition
+
+        metadata = consumer.list_topics(name, timeout=seconds()).topics[name]
+        if metadata.error:
+            raise KafkaException(metadata.error)
+        places = (TopicPartition(name, number) for number in metadata.partitions)
+        ends = {place.partition: consumer.get_watermark_offsets(place, timeout=seconds()) for place in places}
+        return cls(consumer, name, ends, seconds)
 
     def newest(self) -> int | None:
         """The latest timestamp among the partitions' last messages."""
@@ -57,10 +70,11 @@ class Topic:
         self._consumer.assign([TopicPartition(self._name, number, offset) for number, offset in offsets.items()])
         marks, awaited = {}, set(offsets)
         while awaited:
-            self._check_time()
-            if (message := self._consumer.poll(_POLL_SECONDS)) is None:
+            if (message := self._consumer.poll(min(self._seconds(), _POLL_SECONDS))) is None:
                 continue
-            if (error := message.error()) and error.code() != KafkaError._PARTITION_EOF:
+            if (error := message.error()) and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                continue  # The client looks for its group's coordinator, which nothing here needs.
+            if error and error.code() != KafkaError._PARTITION_EOF:
                 raise KafkaException(error)
             if (number := message.partition()) not in awaited:
                 continue

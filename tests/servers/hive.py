@@ -18,7 +18,7 @@ from tests.servers.spark import hive_settings, list_databases
 
 SPARK_VERSION = "3.5.10"
 SOURCES = Path(__file__).with_name("hive_java")
-OPENED_PACKAGES = ("net", "util", "lang", "nio", "io", "util.concurrent", "util.concurrent.atomic")
+OPENED_PACKAGES = ("net", "util", "lang", "nio", "io", "util.concurrent", "util.concurrent.atomic", "util.regex")
 
 
 class HiveError(Exception):

@@ -8,13 +8,13 @@ from typing import Any
 
 import duckdb
 
-from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.warehouses.base import Warehouse
 from airflow_dq_provider.warehouses.catalog import TableInfo
 from airflow_dq_provider.warehouses.engine import Engine, unknown_size
 from airflow_dq_provider.warehouses.engines import files
 from airflow_dq_provider.warehouses.session import Row, Session, fetch
 from airflow_dq_provider.warehouses.source import Address, Purpose
+from airflow_dq_provider.warehouses.statements import not_reading
 
 _LIMIT_OPTIONS = ("memory_limit", "threads", "temp_directory", "extension_directory")
 _LOCK_SIGNS = ("Could not set lock", "different configuration", "file handle conflict")
@@ -30,7 +30,7 @@ class DuckDbSession(Session):
     def query(self, sql: str, max_rows: int | None) -> list[Row]:
         # A read-only database still lets COPY and ATTACH write other files.
         if [statement.type for statement in self.connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
-            raise CheckError("only one statement that reads can run here")
+            raise not_reading()
         return [tuple(map(_plain, row)) for row in fetch(self.connection.execute(sql), max_rows)]
 
     def execute(self, sql: str) -> None:
