@@ -1,0 +1,5 @@
+from sqlglot.tokens import Token
+
+
+def check_depth(tokens: list[Token]) -> None:
+    pass

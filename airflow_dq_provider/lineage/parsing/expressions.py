@@ -1,0 +1,186 @@
+"""The table columns behind an expression or a condition."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Container
+from functools import cache
+from itertools import product
+
+from sqlglot import exp
+
+from airflow_dq_provider.lineage.parsing.conditions import Bound, bounds, operands
+from airflow_dq_provider.lineage.parsing.relations import Facts, Field, Relation, Sources, sources_of, unknown_columns
+from airflow_dq_provider.lineage.parsing.scope import Scope
+from airflow_dq_provider.lineage.parsing.session import Session
+from airflow_dq_provider.lineage.result import Clause, Column, Predicate
+
+Keys = list[tuple[Column, Column]]
+
+_PLAIN, _LEAF, _QUERY, _AGGREGATE, _SPECIAL = range(5)
+_DATE_PARTS = frozenset(
+    ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"]
+)
+_TAKES_DATE_PART = frozenset(
+    ["dateadd", "datediff", "date_diff", "timestampadd", "timestampdiff", "date_part", "datepart"]
+)
+
+
+@cache
+def _role(kind: type) -> int:
+    if not issubclass(kind, exp.Expr) or issubclass(kind, exp.Literal | exp.Identifier | exp.DataType | exp.Var):
+        return _LEAF
+    if issubclass(kind, exp.Select | exp.SetOperation | exp.Subquery):
+        return _QUERY
+    if issubclass(kind, exp.Window | exp.Exists | exp.Star | exp.Anonymous | exp.Columns):
+        return _SPECIAL
+    return _AGGREGATE if issubclass(kind, exp.AggFunc) else _PLAIN
+
+
+def lower_name(node: exp.Expr) -> str:
+    return node.name.lower()
+
+
+class Expressions(ABC):
+    """The part of the walk that reads expressions. What it learns on the way goes into ``facts``."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.facts = Facts()
+
+    @abstractmethod
+    def query(self, node: exp.Expr, outer: Scope) -> Relation:
+        """Resolve a query of any kind."""
+
+    def value(self, node: exp.Expr, scope: Scope) -> Field:
+        while type(node) is exp.Paren:
+            node = node.args["this"]
+        if type(node) is exp.Column and type(node.args["this"]) is exp.Identifier:
+            return self.column(node, scope)
+        return Field("", self.sources(node, scope))
+
+    def column(self, node: exp.Expr, scope: Scope) -> Field:
+        args = node.args
+        name = args["this"].name.lower()
+        table = args.get("table")
+        if not table:
+            return scope.column(name)
+        if not args.get("db"):
+            return scope.path((table.name.lower(), name))
+        return scope.path([lower_name(args[key]) for key in ("catalog", "db", "table", "this") if args.get(key)])
+
+    def star(self, node: exp.Expr, scope: Scope) -> list[Field]:
+        """The columns of ``*``, or of whatever qualifies the column."""
+        parts = [lower_name(node.args[key]) for key in ("catalog", "db", "table") if node.args.get(key)]
+        if not parts:
+            fields = scope.star()
+        elif relation := scope.relation(".".join(parts)):
+            fields = relation.fields()
+        else:
+            fields = [unknown_columns(scope.path(parts).sources)]
+        self.session.budget.spend(len(fields))
+        return fields
+
+    def sources(self, root: exp.Expr | list[exp.Expr], scope: Scope) -> Sources:
+        found: set[Column] = set()
+        # A loop, because a sum of a thousand terms is a tree a thousand deep.
+        pending = list(root) if isinstance(root, list) else [root]
+        while pending:
+            node = pending.pop()
+            kind = type(node)
+            if kind is exp.Column:
+                if type(node.args["this"]) is exp.Star:
+                    found |= self._whole_row(node, scope)
+                else:
+                    found |= self.column(node, scope).sources
+                continue
+            role = _role(kind)
+            if role == _LEAF:
+                continue
+            if role == _QUERY:
+                found |= sources_of(self.query(node, scope).fields())
+                continue
+            if role == _AGGREGATE:
+                self.facts.is_grouped |= node.find_ancestor(exp.Window, exp.Select).__class__ is not exp.Window
+            elif role == _SPECIAL and self._special(node, scope, found, pending):
+                continue
+            for child in node.args.values():
+                if type(child) is list:
+                    pending += child
+                elif child:
+                    pending.append(child)
+        if len(found) > 20:
+            self.session.budget.spend(len(found) // 20)
+        return frozenset(found)
+
+    def _special(self, node: exp.Expr, scope: Scope, found: set[Column], pending: list[exp.Expr]) -> bool:
+        """Handle a node whose meaning is not just its children. Return whether they are dealt with."""
+        if isinstance(node, exp.Window):
+            scope.has_window = True
+            if window := scope.windows.get(node.alias.lower()):
+                found |= window.sources
+        elif isinstance(node, exp.Star):
+            found |= self._whole_row(node, scope)
+            return True
+        elif isinstance(node, exp.Columns):
+            self.session.report("unsupported", "COLUMNS() is not understood")
+            return True
+        elif isinstance(node, exp.Exists) and _role(type(node.this)) == _QUERY:
+            self.query(node.this, scope)
+            return True
+        elif isinstance(node, exp.Anonymous) and len(node.expressions) == 3 and lower_name(node) in _TAKES_DATE_PART:
+            if lower_name(node.expressions[0]) in _DATE_PARTS:
+                pending += node.expressions[1:]
+                return True
+        return False
+
+    def _whole_row(self, star: exp.Expr, scope: Scope) -> Sources:
+        if isinstance(star.parent, exp.Count):
+            return frozenset()
+        fields = self.star(star, scope)
+        self.session.report_unknown(fields)
+        return sources_of(fields)
+
+    def condition(
+        self, node: exp.Expr, scope: Scope, clause: Clause, limited: Container[Relation] | None = None
+    ) -> Keys:
+        """Record a condition, and return the columns that it equates.
+
+        It limits the rows of every relation in the scope, or only of the ``limited`` ones.
+        """
+        keys: Keys = []
+        deciding = self.facts.deciding[clause]
+        for term in operands(node, exp.And):
+            if (compared := bounds(term)) and type(compared[0].args["this"]) is exp.Identifier:
+                sources = self._limit(*compared, scope, limited)
+            else:
+                if type(term) in (exp.EQ, exp.NullSafeEQ):
+                    left, right = self.value(term.args["this"], scope), self.value(term.args["expression"], scope)
+                    keys += self.keys(left, right)
+                    sources = left.sources | right.sources
+                else:
+                    sources = self.sources(term, scope)
+                self.facts.opaque |= sources
+            deciding |= sources
+        return keys
+
+    def keys(self, left: Field, right: Field) -> Keys:
+        if not left.origins or not right.origins:
+            return []
+        self.session.budget.spend(len(left.origins) * len(right.origins))
+        pairs = product(left.origins, right.origins)
+        return sorted((Column(a.table, x), Column(b.table, y)) for (a, x), (b, y) in pairs if a is not b)
+
+    def _limit(
+        self, column: exp.Column, compared: list[Bound], scope: Scope, limited: Container[Relation] | None
+    ) -> Sources:
+        field = self.column(column, scope)
+        # A condition on an enclosing query's column, or on the kept side of an outer join, removes none of its rows.
+        owner = scope.owner(column.table.lower(), lower_name(column))
+        applies = owner is not None and (limited is None or owner in limited)
+        if applies:
+            self.session.budget.spend(len(field.origins))
+            for scan, name in field.origins:
+                kept = scan.predicates if scan is owner else scan.inherited
+                kept += [Predicate(name, *each) for each in compared]
+        if not applies or len(field.origins) < len(field.sources):
+            self.facts.opaque |= field.sources
+        return field.sources

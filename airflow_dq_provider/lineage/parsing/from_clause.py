@@ -1,0 +1,201 @@
+"""A FROM clause: tables, subqueries, table functions, joins and pivots."""
+
+from sqlglot import exp
+
+from airflow_dq_provider.lineage.parsing.expressions import Expressions, Keys, lower_name
+from airflow_dq_provider.lineage.parsing.limits import Refusal
+from airflow_dq_provider.lineage.parsing.pivots import pivoted
+from airflow_dq_provider.lineage.parsing.relations import Field, Relation, Sources, merge, unknown_columns
+from airflow_dq_provider.lineage.parsing.scope import Scope
+from airflow_dq_provider.lineage.parsing.session import written_name
+from airflow_dq_provider.lineage.result import Join
+
+_DEFAULT_OUTPUTS = ("col", "key", "value", "pos")
+
+
+def function_columns(function: exp.Expr, sources: Sources) -> Field:
+    """The outputs of a table function that the SQL does not name."""
+    if isinstance(function, exp.Explode):
+        return unknown_columns(sources, _DEFAULT_OUTPUTS)
+    numbered = range(len(function.args.get("expressions") or ()))
+    return unknown_columns(sources, (f"{prefix}{number}" for prefix in ("c", "col") for number in numbered))
+
+
+def stacked(function: exp.Expr) -> list[list[exp.Expr]] | None:
+    """The arguments behind each output of ``stack(rows, ...)``."""
+    if isinstance(function, exp.Anonymous) and lower_name(function) == "stack" and function.expressions:
+        rows, *values = function.expressions
+        if rows.is_int and 0 < int(rows.name) <= len(values):
+            width = -(-len(values) // int(rows.name))
+            return [values[start::width] for start in range(width)]
+    return None
+
+
+class FromClause(Expressions):
+    def add_source(self, node: exp.Expr, scope: Scope) -> None:
+        """Bring an item of a FROM clause into the scope, with whatever is joined to it."""
+        args = node.args
+        alias = args.get("alias")
+        names = [lower_name(alias)] if alias and alias.name else []
+        inner = args.get("this")
+        if isinstance(node, exp.Subquery) and not alias and _is_bracketed_join(node):
+            self.add_source(node.this, scope)
+        else:
+            if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot) and not _is_call(inner):
+                relation = self._table(node, scope)
+                if not names:
+                    parts = f"{self.session.database or ''}.{written_name(node)}".split(".")
+                    names = [".".join(parts[start:]) for start in range(len(parts))]
+            elif isinstance(node, exp.Subquery | exp.Values | exp.Select | exp.SetOperation):
+                relation = self.derived(node, Scope(self.session, scope.outer))
+            elif isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
+                relation = self.query(inner, scope)
+                alias = alias or inner.args.get("alias")
+                names = [lower_name(alias)] if alias else []
+            else:
+                relation, alias = self._function(node, scope), None
+            if alias and alias.args.get("columns"):
+                relation = self.renamed(relation, [lower_name(each) for each in alias.columns])
+            scope.add(relation, *names)
+        self.add_attached(node, scope)
+
+    def derived(self, node: exp.Expr, outer: Scope) -> Relation:
+        """A subquery, without what is attached to it."""
+        return self.query(node.this if isinstance(node, exp.Subquery) else node, outer)
+
+    def add_attached(self, node: exp.Expr, scope: Scope) -> None:
+        args = node.args
+        for pivot in args.get("pivots") or ():
+            self._pivot(pivot, scope)
+        joins, laterals = args.get("joins") or [], args.get("laterals") or []
+        # sqlglot keeps joins and lateral views apart, though each can use the ones before it.
+        for item in sorted(joins + laterals, key=_position) if joins and laterals else joins or laterals:
+            if isinstance(item, exp.Join):
+                self._join(item, scope)
+            else:
+                self.add_source(item, scope)
+
+    def renamed(self, relation: Relation, names: list[str]) -> Relation:
+        fields = relation.fields()
+        if any(each.rest for each in fields[: len(names)]):
+            return Relation(self.by_position(fields, names), [relation])
+        named = [each.named(name) for each, name in zip(fields, names, strict=False)]
+        return Relation(named + fields[len(names) :], [relation])
+
+    def by_position(self, fields: list[Field], names: list[str]) -> list[Field]:
+        """Give the columns these names. Around unknown ones, count from each end."""
+        stars = [index for index, each in enumerate(fields) if each.rest]
+        if stars:
+            head, middle, tail = fields[: stars[0]], fields[stars[0] : stars[-1] + 1], fields[stars[-1] + 1 :]
+            is_function = len(middle) == 1 and middle[0].rest is not None and not middle[0].rest.scans
+            if not is_function:
+                self.session.report_unknown(middle)
+            filler = Field("", middle[0].sources) if is_function else Field("")
+            fields = head + [filler] * (len(names) - len(head) - len(tail)) + tail
+        return [each.named(name) for each, name in zip(fields, names, strict=False)]
+
+    def _table(self, node: exp.Table, scope: Scope) -> Relation:
+        session = self.session
+        name = written_name(node)
+        named = scope.cte(name) or session.transient.get(name) or session.transient.get(session.name(node))
+        if named:
+            return named.read_by(self.facts)
+        if session.is_outside(node):
+            return Relation([unknown_columns(frozenset())])
+        scan = session.scan(session.name(node))
+        self.facts.scans.append(scan)
+        return scan
+
+    def _function(self, node: exp.Expr, scope: Scope) -> Relation:
+        self.facts.is_computed = True
+        alias = node.args.get("alias")
+        names = [lower_name(each) for each in alias.columns] if alias else []
+        function = node.this if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows) else node
+        if not isinstance(function, exp.Expr):
+            raise Refusal("unsupported", "an item of a FROM clause is not understood")
+        if isinstance(function, exp.Anonymous) and lower_name(function) in ("identifier", "query"):
+            raise Refusal("unsupported", f"{lower_name(function).upper()}() hides the table that is read")
+        if isinstance(function, exp.Unnest):
+            arguments = [[each] for each in function.expressions]
+            if isinstance(offset := function.args.get("offset"), exp.Identifier):
+                names.append(lower_name(offset))
+                arguments.append(function.expressions)
+            everything = self.sources(function.expressions, scope)
+        else:
+            arguments = stacked(function) or []
+            everything = self.sources(function, scope)
+        if not names:
+            unnamed = function_columns(function, everything)
+            if alias and alias.name and not node.args.get("view"):
+                unnamed = unknown_columns(everything, (lower_name(alias), *_DEFAULT_OUTPUTS))
+            return Relation([unnamed])
+        if len(arguments) == len(names):
+            return Relation([Field(n, self.sources(a, scope)) for n, a in zip(names, arguments, strict=True)])
+        return Relation([Field(name, everything) for name in names])
+
+    def _pivot(self, pivot: exp.Expr, scope: Scope) -> None:
+        inputs = list(scope.relations)
+        relation = Relation(pivoted(self, pivot, scope), inputs)
+        relation.seal()
+        scope.truncate(0)
+        scope.add(relation, pivot.alias.lower())
+
+    def _join(self, join: exp.Join, scope: Scope) -> None:
+        count = len(scope.relations)
+        self.add_source(join.this, scope)
+        right = scope.relations[count:]
+        args = join.args
+        side, kind = join.side.lower(), join.kind.lower()
+        keys: Keys = []
+        if on := args.get("on"):
+            limited = None
+            if side or kind == "anti":
+                limited = {"right": scope.relations[:count], "full": []}.get(side, right)
+            keys = self.condition(on, scope, "join", limited)
+        names = [lower_name(each) for each in args.get("using") or ()]
+        if join.method == "NATURAL":
+            names = self._common_names(scope.relations[:count], right)
+        if names and count and right:
+            keys += self._using(names, scope, count)
+        if kind in ("semi", "anti"):
+            scope.truncate(count)
+        elif side:
+            kind = side
+        else:
+            kind = "inner" if names or (on and type(on) is not exp.Boolean) else "cross"
+        if not isinstance(join.this, exp.Lateral | exp.Unnest):
+            self.facts.joins.append(Join(kind, tuple(keys)))
+
+    def _common_names(self, left: list[Relation], right: list[Relation]) -> list[str]:
+        lefts, rights = ([each for relation in side for each in relation.fields()] for side in (left, right))
+        self.session.report_unknown(lefts + rights)
+        shared = {each.name for each in rights if not each.rest}
+        return [each.name for each in lefts if each.name in shared]
+
+    def _using(self, names: list[str], scope: Scope, count: int) -> Keys:
+        keys: Keys = []
+        shared = {}
+        for name in names:
+            left, right = scope.joined(name, count)
+            keys += self.keys(left, right)
+            self.facts.deciding["join"] |= left.sources | right.sources
+            self.facts.opaque |= left.sources | right.sources
+            # The standard defines the column as COALESCE of the two.
+            shared[name] = merge([left.named(name), right])
+        scope.share(shared)
+        return keys
+
+
+def _is_call(name: exp.Expr) -> bool:
+    return isinstance(name, exp.Dot) and isinstance(name.expression, exp.Func)
+
+
+def _is_bracketed_join(node: exp.Expr) -> bool:
+    inner = node.this
+    return isinstance(inner, exp.Table) or (
+        isinstance(inner, exp.Subquery) and bool(inner.alias or inner.args.get("joins") or _is_bracketed_join(inner))
+    )
+
+
+def _position(node: exp.Expr) -> int:
+    return next((each.meta["start"] for each in node.find_all(exp.Identifier) if "start" in each.meta), 0)

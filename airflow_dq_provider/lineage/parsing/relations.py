@@ -1,0 +1,192 @@
+"""Tables, subqueries and their columns, as the walk sees them."""
+
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from airflow_dq_provider.lineage.result import Clause, Column, Join, Predicate
+
+Sources = frozenset[Column]
+NOTHING: Sources = frozenset()
+
+
+class Rest(NamedTuple):
+    """Any number of columns whose names are not known: a star over a table with no schema, or a table function.
+
+    A column of it comes from the column of that name in each of the ``scans``, and from the field's own sources.
+    """
+
+    scans: frozenset["Scan"] = frozenset()
+    likely: frozenset[str] = frozenset()
+    excluded: frozenset[str] = frozenset()
+
+
+class Field:
+    """A column of a relation. ``origins`` are the scanned columns that it carries unchanged. It is never modified."""
+
+    __slots__ = ("name", "origins", "rest", "sources")
+
+    def __init__(
+        self,
+        name: str,
+        sources: Sources = NOTHING,
+        origins: frozenset[tuple["Scan", str]] = frozenset(),
+        rest: Rest | None = None,
+    ) -> None:
+        self.name = name
+        self.sources = sources
+        self.origins = origins
+        self.rest = rest
+
+    def named(self, name: str) -> "Field":
+        return self if name == self.name else Field(name, self.sources, self.origins)
+
+    def without(self, names: Iterable[str]) -> "Field":
+        """The same, less any unknown columns of these names."""
+        if not self.rest:
+            return self
+        return Field("*", self.sources, rest=self.rest._replace(excluded=self.rest.excluded.union(names)))
+
+    def member(self, name: str) -> "Field":
+        """The column of that name among these unknown ones."""
+        scans = self.rest.scans if self.rest else ()
+        return merge([Field(name, self.sources), *(scan.column(name) for scan in scans)])
+
+
+def merge(fields: Sequence[Field]) -> Field:
+    """The column that has the rows of all these, under the name of the first."""
+    first = fields[0]
+    rest = first.rest
+    if rest:
+        rest = rest._replace(scans=rest.scans.union(*(each.rest.scans for each in fields if each.rest)))
+    return Field(first.name, sources_of(fields), first.origins.union(*(each.origins for each in fields)), rest)
+
+
+def sources_of(fields: Iterable[Field]) -> Sources:
+    return NOTHING.union(*(each.sources for each in fields))
+
+
+def unknown_columns(sources: Sources, likely: Iterable[str] = ()) -> Field:
+    return Field("*", sources, rest=Rest(likely=frozenset(likely)))
+
+
+class Relation:
+    """The rows of a query or table function."""
+
+    def __init__(self, fields: list[Field], inputs: Sequence["Relation"] = ()) -> None:
+        self._fields = fields
+        self._index: dict[str, list[Field]] | None = None
+        self.inputs = inputs
+        self.is_sealed = False
+
+    def fields(self) -> list[Field]:
+        return self._fields
+
+    def known(self, name: str) -> Sequence[Field]:
+        """The columns that certainly have this name. The name ``*`` gives the runs of unknown columns."""
+        if self._index is None:
+            self._index = {}
+            for each in self._fields:
+                self._index.setdefault(each.name, []).append(each)
+        return self._index.get(name, ())
+
+    def possible(self, name: str) -> list[Field]:
+        """The runs of unknown columns that may hold this name."""
+        return [each for each in self.known("*") if each.rest and name not in each.rest.excluded]
+
+    def qualified(self, name: str) -> Sequence[Field]:
+        """The candidates for ``relation.name``."""
+        return self.known(name) or [each.member(name) for each in self.possible(name)]
+
+    def seal(self) -> None:
+        """Note that a filter on these rows does not limit what is scanned, as under a LIMIT or when they are reused."""
+        pending: list[Relation] = [self]
+        while pending:
+            relation = pending.pop()
+            if not relation.is_sealed:
+                relation.is_sealed = True
+                pending.extend(relation.inputs)
+
+
+class Scan(Relation):
+    """One mention of a stored table. Its columns are asked for only when they are needed."""
+
+    def __init__(self, table: str, columns: Callable[[], dict[str, None] | None]) -> None:
+        super().__init__([])
+        self.table = table
+        self._columns = columns
+        self._made: dict[str, Field] = {}
+        self.predicates: list[Predicate] = []
+        self.inherited: list[Predicate] = []
+        """Predicates of enclosing queries. They hold unless the scan is sealed."""
+
+    def settle(self) -> None:
+        """The scan has filled a temporary table, so no later filter can limit it."""
+        if not self.is_sealed:
+            self.predicates += self.inherited
+            self.inherited = []
+            self.is_sealed = True
+
+    def column(self, name: str) -> Field:
+        found = self._made.get(name)
+        if found is None:
+            found = self._made[name] = Field(name, frozenset((Column(self.table, name),)), frozenset(((self, name),)))
+        return found
+
+    def fields(self) -> list[Field]:
+        columns = self._columns()
+        if columns is None:
+            return [Field("*", rest=Rest(frozenset((self,))))]
+        return [self.column(name) for name in columns]
+
+    def known(self, name: str) -> Sequence[Field]:
+        columns = self._columns()
+        return (self.column(name),) if columns is not None and name in columns else ()
+
+    def possible(self, name: str) -> list[Field]:
+        return self.fields() if self._columns() is None else []
+
+    def qualified(self, name: str) -> Sequence[Field]:
+        return (self.column(name),)
+
+
+@dataclass(eq=False)
+class Facts:
+    """What a statement, a CTE or a temporary table does, besides computing its columns."""
+
+    scans: list[Scan] = field(default_factory=list)
+    includes: list["Facts"] = field(default_factory=list)
+    """Those of the CTEs and temporary tables that it reads."""
+    deciding: dict[Clause, set[Column]] = field(
+        default_factory=lambda: {"filter": set(), "join": set(), "group": set()}
+    )
+    opaque: set[Column] = field(default_factory=set)
+    selected: set[Column] = field(default_factory=set)
+    joins: list[Join] = field(default_factory=list)
+    is_grouped: bool = False
+    is_computed: bool = False
+
+    def reachable(self, skip: Container["Facts"] = ()) -> list["Facts"]:
+        found, seen = [self], {self}
+        for facts in found:
+            for included in facts.includes:
+                if included not in seen and included not in skip:
+                    seen.add(included)
+                    found.append(included)
+        return found
+
+
+@dataclass(eq=False)
+class NamedQuery:
+    """A CTE or a temporary table. It is resolved once, however often it is read."""
+
+    relation: Relation
+    facts: Facts
+    uses: int = 0
+
+    def read_by(self, facts: Facts) -> Relation:
+        self.uses += 1
+        if self.uses > 1:
+            self.relation.seal()
+        facts.includes.append(self.facts)
+        return self.relation

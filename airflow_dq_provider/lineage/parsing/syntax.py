@@ -1,0 +1,89 @@
+"""A statement's text to its tree, within the limits."""
+
+import logging
+import re
+from contextvars import ContextVar
+
+from sqlglot import Dialect, exp
+from sqlglot.errors import ParseError, TokenError
+
+from airflow_dq_provider.lineage.parsing.depth import check_depth
+from airflow_dq_provider.lineage.parsing.limits import Refusal, too_deep
+from airflow_dq_provider.lineage.parsing.rewriting import rewrite
+from airflow_dq_provider.model.errors import UsageError, nearest_spelling
+
+_ALIASES = {"ansi": "", "maxcompute": "hive", "odps": "hive", "postgresql": "postgres", "mariadb": "mysql"}
+_COMMON = ("hive", "spark", "trino", "postgres", "mysql", "duckdb", "sqlite", "starrocks", "maxcompute")
+_RELATIVES = {"Dialect": ("spark", "postgres", "mysql"), "Hive": ("spark",), "Spark": ("databricks",)}
+# sqlglot takes the second output of `USING 'script' AS a, b` for an ordinary column, without complaint.
+_MISREAD = re.compile(r"""using\s*['"]""")
+_NODES_PER_TOKEN = 20
+
+_is_parsing: ContextVar[bool] = ContextVar("is_parsing", default=False)
+# sqlglot logs the text of what it cannot parse, literals included. Here that becomes a problem instead.
+logging.getLogger("sqlglot").addFilter(lambda _: not _is_parsing.get())
+
+
+def find_dialect(name: str | None) -> Dialect:
+    name = (name or "").lower()
+    try:
+        return Dialect.get_or_raise(_ALIASES.get(name, name))
+    except ValueError:
+        raise UsageError(f"unknown SQL dialect '{name}'{nearest_spelling(name, _COMMON)}") from None
+
+
+def parse_statement(text: str, dialect: Dialect) -> exp.Expr:
+    """Try the text as it is, then rewritten, then in related dialects. The first refusal is the one raised."""
+    refusals = []
+    for relative in (dialect, *_RELATIVES.get(type(dialect).__name__, ())):
+        reader = Dialect.get_or_raise(relative)
+        for is_rewritten in (True,) if _MISREAD.search(text.lower()) else (False, True):
+            try:
+                return _parse(rewrite(text, type(reader)) if is_rewritten else text, reader)
+            except Refusal as refusal:
+                if refusal.kind == "limit":
+                    raise
+                refusals.append(refusal)
+    raise refusals[0]
+
+
+def _parse(text: str, dialect: Dialect) -> exp.Expr:
+    parsing = _is_parsing.set(True)
+    try:
+        tokens = dialect.tokenize(text)
+        check_depth(tokens)
+        # The parser backtracks, on some input exponentially. Counting the nodes that it builds bounds that.
+        trees = dialect.parser(max_nodes=_NODES_PER_TOKEN * len(tokens) + 10_000).parse(tokens, text)
+    except Refusal:
+        raise
+    except TokenError:
+        raise Refusal("syntax", "syntax error: a quote is not closed, or a literal is malformed") from None
+    except ParseError as error:
+        raise _syntax_error(error) from None
+    except RecursionError:
+        raise too_deep() from None
+    except Exception:  # sqlglot's builders raise anything when a function has the wrong arguments.
+        raise Refusal("syntax", "syntax error") from None
+    finally:
+        _is_parsing.reset(parsing)
+    if len(trees) != 1 or trees[0] is None:
+        raise Refusal("syntax", "syntax error: this is not one statement")
+    if isinstance(trees[0], exp.Command):
+        raise unsupported(text)
+    return trees[0]
+
+
+def unsupported(text: str) -> Refusal:
+    verb = re.match("[a-zA-Z]{0,20}", text)
+    return Refusal(
+        "unsupported", " ".join(f"this {verb[0].upper() if verb else ''} statement is not understood".split())
+    )
+
+
+def _syntax_error(error: ParseError) -> Refusal:
+    detail = error.errors[0] if error.errors else {}
+    if "Maximum number of AST nodes" in str(detail.get("description")):
+        return Refusal("limit", "the statement takes too many steps to parse")
+    word = detail.get("highlight") or ""
+    near = f" near '{word}'" if re.fullmatch(r"[^\W\d]\w{0,60}|[(),.=*]", word) else ""
+    return Refusal("syntax", f"syntax error{near}", (detail.get("line") or 1) - 1)
