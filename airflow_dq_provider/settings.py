@@ -20,8 +20,15 @@ def option(name: str, *, ask_airflow: bool = True) -> str:
 
 
 def store_url() -> str:
-    home = Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser()
-    return option("store_url").replace("{AIRFLOW_HOME}", str(home))
+    return _in_home(option("store_url"))
+
+
+def default_store_url() -> str:
+    return _in_home(OPTIONS["store_url"]["default"])
+
+
+def _in_home(url: str) -> str:
+    return url.replace("{AIRFLOW_HOME}", str(Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser()))
 
 
 def rules_folder() -> Path | None:

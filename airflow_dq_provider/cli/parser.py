@@ -15,6 +15,7 @@ def build_parser(program: str) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     _add_rule_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.gates").add_gate_commands(commands)
+    import_module("airflow_dq_provider.cli.arguments.health").add_health_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.lineage").add_lineage_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.notify").add_notify_commands(commands)
     return parser

@@ -31,8 +31,18 @@ class Roster:
     unexpanded: frozenset[str] = frozenset()
     # Tasks that run after this gate.
     downstream: frozenset[str] = frozenset()
+    # Tasks in this gate's mapped task group, of which it precedes only the instances with its own map index.
+    same_index: frozenset[str] = frozenset()
+    # Tasks whose partition cannot be told, as with a broken rule file. Awaited if they have checked this table before.
+    unreadable: frozenset[str] = frozenset()
+    publishers: frozenset[Gate] = frozenset()
     # Every gate task of the DAG, with a digest of its table and partition as written (None if it has none).
     # A gate that is not on the roster keeps its state for as long as the DAG has it with the same target.
     targets: Mapping[str, str | None] = field(default_factory=dict)
     # Whether a new run of the DAG means that the data was written again.
     follows_producer: bool = False
+
+    def runs_after(self, gate: Gate, other: Gate) -> bool:
+        """Whether `other` is downstream of `gate`, whose roster this is."""
+        is_apart = other.task_id in self.same_index and other.map_index != gate.map_index
+        return other.task_id in self.downstream and not is_apart

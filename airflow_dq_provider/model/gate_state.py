@@ -97,6 +97,11 @@ class PartitionState:
             if state.verdict is not Verdict.PASSED and not (self.release and self.release.accepts(state))
         ]
 
+    @property
+    def stopped(self) -> list[GateState]:
+        """The gates whose tasks have to run again after a release, for their DAGs to go on."""
+        return [state for state in self.gates if state.verdict is not Verdict.PASSED or state.withheld]
+
     def standing(self, since: datetime | None = None) -> Standing:
         """With `since`, what was scheduled earlier cannot clear the partition, but still holds it."""
         if holding := self.holding:

@@ -31,6 +31,10 @@ def begin_gate(connection: sa.Connection, assignment: Assignment, gate: Gate, ro
     """Mark the gate pending, with the gates that must report after it. Returns the ticket for `complete_gate`."""
     before = lock_state(connection, assignment.table, assignment.partition)
     listed = roster.gates | {gate}
+    roster = replace(
+        roster,
+        unexpanded=roster.unexpanded | _seen_on_table(connection, assignment, roster.unreadable - {gate.task_id}),
+    )
     tasks = {member.task_id for member in listed} | roster.unexpanded
     states = {
         state.gate: state for state in before.gates if not _has_left(state, assignment, gate, listed, tasks, roster)
@@ -46,7 +50,7 @@ def begin_gate(connection: sa.Connection, assignment: Assignment, gate: Gate, ro
     else:
         keeps_rules = set(states)
 
-    downstream = {state.gate for state in team if state.gate.task_id in roster.downstream}
+    downstream = {state.gate for state in team if roster.runs_after(gate, state.gate)}
     absent = (listed - states.keys()) | _placeholders(assignment, roster.unexpanded, listed | states.keys())
     for member in {gate} | outdated | downstream | absent:
         earlier = states.get(member)
@@ -108,6 +112,13 @@ def mark_rewritten(connection: sa.Connection, assignment: Assignment, task_ids: 
     _save(connection, before, states.values())
 
 
+def _seen_on_table(connection: sa.Connection, assignment: Assignment, task_ids: Collection[str]) -> set[str]:
+    if not task_ids:
+        return set()
+    of_dag = sa.select(gate_states.c.task_id).filter_by(table_id=assignment.table.id, dag_id=assignment.dag_id)
+    return set(connection.scalars(of_dag.where(gate_states.c.task_id.in_(list(task_ids))).distinct()))
+
+
 def _has_left(
     state: GateState, assignment: Assignment, gate: Gate, listed: Collection[Gate], tasks: set[str], roster: Roster
 ) -> bool:
@@ -138,7 +149,7 @@ def _pending(gate: Gate, assignment: Assignment, earlier: GateState | None) -> G
         run_id=assignment.run_id,
         run_after=max(assignment.run_after, earlier.run_after) if earlier else assignment.run_after,
         updated_at=datetime.now(UTC),
-        target=earlier and earlier.target,
+        target=earlier.target if earlier else None,
     )
 
 

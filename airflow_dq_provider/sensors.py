@@ -1,0 +1,133 @@
+"""The sensor that holds a time-scheduled DAG until its input is clear."""
+
+import time
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal
+
+from airflow.sdk import BaseSensorOperator
+from airflow.sdk.configuration import conf
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from airflow_dq_provider.integration.gate_operator import given, task_failure
+from airflow_dq_provider.integration.gate_templates import is_templated
+from airflow_dq_provider.integration.gate_time import dag_zone, read_time, scheduled_times
+from airflow_dq_provider.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from airflow_dq_provider.integration.gate_wait import Wait
+
+__all__ = ["QualityGateSensor"]
+
+_NEEDS_SINCE = "a whole table needs since=, so that an earlier pass does not count"
+
+
+class QualityGateSensor(BaseSensorOperator):
+    """Wait until every gate on a partition has reported and none blocks, or until the partition is released.
+
+    `since` is the earliest scheduled time of a gate's run that counts: a time, a date expression such as
+    `$[yyyy-mm-dd]`, or a timedelta before this run's scheduled time. A whole table needs it.
+    """
+
+    template_fields = ("conn_id", "table", "partition", "since", "at")
+    ui_color = "#d9f2e3"
+
+    def __init__(
+        self,
+        *,
+        table: str,
+        conn_id: str | None = None,
+        partition: str | None = None,
+        since: str | datetime | timedelta | None = None,
+        timezone: str | None = None,
+        at: str | datetime | None = None,
+        on_blocked: Literal["wait", "fail"] = "wait",
+        deferrable: bool = conf.getboolean("operators", "default_deferrable", fallback=False),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.conn_id, self.table, self.partition, self.timezone = conn_id, table, partition, timezone
+        self.since, self.at, self.on_blocked, self.deferrable = since, at, on_blocked, deferrable
+        try:
+            self._validate()
+        except UsageError as error:
+            raise UsageError(f"task '{self.task_id}': {error}") from None
+
+    def execute(self, context: "Context") -> None:
+        if self.deferrable:
+            self.execute_complete(context, {}, time.time() + self.timeout)
+        else:
+            super().execute(context)
+
+    def execute_complete(self, context: "Context", event: dict[str, str], deadline: float) -> None:
+        """Look again, since a gate may have begun while this task waited for a worker."""
+        from airflow_dq_provider.integration.gate_wait import QualityGateTrigger
+
+        try:
+            if "error" in event:
+                raise AirflowFailException(event["error"])
+            if self.poke(context):
+                return
+        except AirflowFailException as error:
+            if self.soft_fail or self.never_fail:
+                raise AirflowSkipException(str(error)) from None
+            raise
+        waits = [wait.to_json() for wait in self._waits(context)]
+        self.defer(
+            trigger=QualityGateTrigger(waits, self.poke_interval, self.on_blocked == "fail"),
+            method_name="execute_complete",
+            kwargs={"deadline": deadline},
+            timeout=timedelta(seconds=max(deadline - time.time(), 1)),
+        )
+
+    def poke(self, context: "Context") -> bool:
+        from airflow_dq_provider.integration.gate_wait import look
+
+        try:
+            clearance = look(self._waits(context))
+        except UsageError as error:
+            raise task_failure(error) from None
+        if clearance.is_blocked and self.on_blocked == "fail":
+            raise AirflowFailException(clearance.reason)
+        self.log.info("%s: %s", "Going on" if clearance.is_clear else "Waiting", clearance.reason)
+        return clearance.is_clear
+
+    def _keys(self) -> dict[str, Any]:
+        return given(conn_id=self.conn_id, table=self.table, partition=self.partition, timezone=self.timezone)
+
+    def _validate(self) -> None:
+        from airflow_dq_provider.integration.gate_monitors import validate
+
+        validate(self._keys(), [{"check": "row_count"}])
+        if self.on_blocked not in {"wait", "fail"}:
+            raise UsageError(f"on_blocked must be 'wait' or 'fail', not '{self.on_blocked}'")
+        if self.partition is None and self.since is None:
+            raise UsageError(_NEEDS_SINCE)
+        if not is_templated(self.since):
+            self._since(datetime.now().astimezone())
+        if not (self.at is None or is_templated(self.at)):
+            read_time(self.at, "at")
+
+    def _waits(self, context: "Context") -> "list[Wait]":
+        from airflow_dq_provider.api import open_warehouses
+        from airflow_dq_provider.integration.gate_monitors import place_of
+        from airflow_dq_provider.integration.gate_wait import Wait
+
+        # Left out, the partition is the whole table, whatever the default in dq.yaml.
+        monitor = place_of({"partition": "NOTAPARTITIONTABLE"} | self._keys())
+        with open_warehouses() as warehouses:
+            table = warehouses.own(monitor.conn_id).source.identify(monitor.table)
+        times = [monitor.local_time(at, dag_zone(self)) for at in scheduled_times(context, self.at)]
+        waits = [Wait(table, monitor.partition.resolve(at), self._since(at)) for at in times]
+        if not all(wait.partition or wait.since for wait in waits):
+            raise UsageError(_NEEDS_SINCE)
+        return list(dict.fromkeys(waits))
+
+    def _since(self, at: datetime) -> datetime | None:
+        from airflow_dq_provider.rules.dates import substitute_dates
+
+        if self.since is None or isinstance(self.since, timedelta):
+            return None if self.since is None else at - self.since
+        since = read_time(substitute_dates(self.since, at) if isinstance(self.since, str) else self.since, "since")
+        return since if since.tzinfo else since.replace(tzinfo=at.tzinfo)
