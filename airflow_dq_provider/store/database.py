@@ -97,7 +97,9 @@ def upsert(
             statement = postgresql.insert(table)
         updates = {name: statement.excluded[name] for name in changed}
         statement = (
-            statement.on_conflict_do_update(keys, set_=updates) if updates else statement.on_conflict_do_nothing()
+            statement.on_conflict_do_update(index_elements=keys, set_=updates)
+            if updates
+            else statement.on_conflict_do_nothing()
         )
     # Writers that lock rows in one order cannot deadlock.
     connection.execute(statement, sorted(rows, key=lambda row: [row[key] for key in keys]))
