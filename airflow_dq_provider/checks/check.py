@@ -71,9 +71,6 @@ class Check(Rule):
     def problem_rows(self, scope: Scope) -> Node | None:
         return None
 
-    def checked_columns(self) -> tuple[str, ...]:
-        return getattr(self, "columns", None) or ()
-
     def measures_cycles_together(self) -> bool:
         """Whether one query, grouped by partition, can measure many cycles."""
         return not has_dates(self.where or "")

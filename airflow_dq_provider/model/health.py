@@ -141,5 +141,9 @@ class Problem(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        place = ".".join(part for part in (self.database, self.table) if part)
-        return f"{place} in {self.warehouse}: {self.message}" if place else f"{self.warehouse}: {self.message}"
+        return f"{self.place}: {self.message}"
+
+    @property
+    def place(self) -> str:
+        name = ".".join(part for part in (self.database, self.table) if part)
+        return f"{name} in {self.warehouse}" if name else self.warehouse

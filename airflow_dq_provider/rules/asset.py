@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from airflow_dq_provider.rules.fields import Options, Text
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from airflow_dq_provider.rules.fields import Options, Text
 
 Permanence = Annotated[Literal["source", "whitelist", "cold_backup"], BeforeValidator(lambda word: str(word).lower())]
 Days = Annotated[int, Field(ge=1, le=100_000)]
@@ -50,7 +51,7 @@ def asset_from_properties(properties: Mapping[str, str]) -> tuple[Asset, list[st
     if "column_security" in values:
         with suppress(ValueError, RecursionError):  # left as text, it is refused below
             values["column_security"] = json.loads(values["column_security"])
-    faults = []
+    faults: list[str] = []
     while True:
         try:
             return Asset.model_validate(values), faults

@@ -5,11 +5,11 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Self
 
-from airflow_dq_provider.rules.fields import Duration, Options, Text, Texts
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from airflow_dq_provider.model.errors import nearest_spelling
 from airflow_dq_provider.model.health import FEATURES
+from airflow_dq_provider.rules.fields import Duration, Options, Text, Texts
 from airflow_dq_provider.rules.notify import Subscription
 
 EVERY_DATABASE = "*"
@@ -109,6 +109,7 @@ class HealthSettings(Options):
     people_who_left: Texts = ()
     exemptions: tuple[Exemption, ...] = ()
     notify: tuple[Subscription, ...] = Field((), description="Who gets the nightly digest.")
+    timeout: Duration = Field(timedelta(hours=2), description="For reading one database's catalog.")
     keep_days: int = Field(400, ge=2, le=36_500, description="For how long daily scores are kept.")
 
     @field_validator("databases", mode="before")

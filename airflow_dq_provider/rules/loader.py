@@ -1,7 +1,8 @@
 """From files and mappings to monitors."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,18 +14,22 @@ from airflow_dq_provider.rules.folder import Shared, is_rule_file, read_shared, 
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import Place, Problems, find_key, place_of
 from airflow_dq_provider.rules.rule import Rule
+from airflow_dq_provider.rules.streams import StreamMonitor
 from airflow_dq_provider.rules.templates import overlaid
 
 MOST_RULES = 10_000
 DEEPEST_INCLUDE = 20
 
+Kinds = Mapping[str, type[Rule]]
+
 
 class Loader:
     """Reads each file once, and gathers every fault in `problems`."""
 
-    def __init__(self, kinds: Mapping[str, type[Rule]], rules_folder: Path | None, *, unrendered: bool = False) -> None:
+    def __init__(self, kinds: Kinds, stream_kinds: Kinds, rules_folder: Path | None, *, unrendered: bool = False) -> None:
         self.problems = Problems()
-        self._kinds, self._rules_folder, self._unrendered = kinds, rules_folder, unrendered
+        self._kinds, self._stream_kinds = kinds, stream_kinds
+        self._rules_folder, self._unrendered = rules_folder, unrendered
         self._documents: dict[Path, list[Any] | None] = {}
         self._shared: dict[Path, Shared | None] = {}
         self._included: set[Path] = set()
@@ -36,7 +41,7 @@ class Loader:
         for real, file in files.items():
             shared = self._shared_for(file.parent)
             for document in self._read(file) or ():
-                if isinstance(document, Mapping) and (find_key(document, "table") or "table" in overrides):
+                if isinstance(document, Mapping) and (_is_monitor(document) or "table" in overrides):
                     monitors.append(self._monitor(overlaid(document, overrides), shared, file, place_of(document)))
                     filled.add(real)
                 else:
@@ -51,6 +56,14 @@ class Loader:
             if not holdings:
                 self.problems.add("no rule file or folder was given")
         return [monitor for monitor in monitors if monitor]
+
+    def load_with_shared(self, paths: Sequence[Path]) -> tuple[list[Monitor], Shared]:
+        """Also return the dq.yaml over the first path. A folder may hold that and no monitor."""
+        found = list(map(self._found, paths))
+        folders = [path if os.path.isdir(path) else path.parent for path in found]  # noqa: PTH112
+        shared = self._shared_for(folders[0] if folders and os.path.lexists(folders[0]) else None)
+        filled = [path for path in found if self._files(path) or shared is _NOTHING_SHARED]
+        return self.load(filled, {}) if filled else [], shared
 
     def build(self, mapping: Mapping[str, Any]) -> Monitor | None:
         return self._monitor(mapping, self._shared_for(None), None, None)
@@ -114,9 +127,10 @@ class Loader:
         if len(expanded) > MOST_RULES:
             self.problems.add(f"a monitor may have at most {MOST_RULES:,} rules", given)
             return None
+        is_stream = given.get(find_key(given, "topic")) is not None
         rules, names = [], set()
         for position, entry in enumerate(expanded, 1):
-            if rule := self._rule(entry, f"rule {position}: " if len(expanded) > 1 else ""):
+            if rule := self._rule(entry, f"rule {position}: " if len(expanded) > 1 else "", is_stream):
                 if rule.name in names:
                     self.problems.add(f"two rules are named '{rule.name}'", find_key(entry, "name"))
                     continue
@@ -129,8 +143,10 @@ class Loader:
             del own[key]
         if file is None:  # from Python, where None is an argument that was left out
             own = {key: value for key, value in own.items() if value is not None or key not in Monitor.model_fields}
+        if is_stream:
+            shared = replace(shared, defaults=StreamMonitor.inherited(shared.defaults))
         keys = {**shared.applied_to(own), "rules": rules}
-        monitor = self.problems.validate(Monitor, keys, unrendered=self._unrendered)
+        monitor = self.problems.validate(StreamMonitor if is_stream else Monitor, keys, unrendered=self._unrendered)
         return monitor and monitor.written_at(origin and str(origin))
 
     def _entries(self, holder: Any, file: Path | None, chain: tuple[Path, ...], taken: set[Path]) -> Iterator[Any]:
@@ -166,7 +182,7 @@ class Loader:
                 yield from self._entries(document, path, (*chain, real), taken)
 
     def _refuse_keys_left_behind(self, included: Any) -> None:
-        if isinstance(included, Mapping) and not find_key(included, "table"):
+        if isinstance(included, Mapping) and not _is_monitor(included):
             for key in included.keys() - {find_key(included, "rules"), find_key(included, "include")}:
                 hint = nearest_spelling(key, ["rules", "include", "table"])
                 self.problems.add(
@@ -195,14 +211,17 @@ class Loader:
                 self.problems.add(str(error), key)
         return []
 
-    def _rule(self, entry: Mapping[str, Any], label: str) -> Rule | None:
+    def _rule(self, entry: Mapping[str, Any], label: str, is_stream: bool) -> Rule | None:
         if (key := find_key(entry, "check")) is None:
             near = [str(typed) for typed in entry if nearest_spelling(str(typed)[:60], ["check", "template"])]
             hint = f", not '{near[0][:60]}'{typing_hint(near[0])}" if near else ""
             self.problems.add(f"{'' if place_of(entry) else label}a rule needs 'check' or 'template'{hint}", entry)
             return None
         name = str(entry[key]).strip()[:60]
-        if (kind := self._kinds.get(name.lower())) is None:
+        if is_stream and name.lower() not in self._stream_kinds:
+            self.problems.add(f"a topic has no check '{name}': use {' or '.join(self._stream_kinds)}", key)
+            return None
+        if (kind := (self._stream_kinds if is_stream else self._kinds).get(name.lower())) is None:
             hint = nearest_spelling(name, self._kinds) or f": use one of {', '.join(self._kinds)}"
             self.problems.add(f"unknown check '{name}'{hint}", key)
             return None
@@ -210,6 +229,10 @@ class Loader:
 
 
 _NOTHING_SHARED = Shared()
+
+
+def _is_monitor(document: Mapping[str, Any]) -> bool:
+    return bool(find_key(document, "table") or find_key(document, "topic"))
 
 
 def _holds_rules(document: Any) -> bool:

@@ -89,6 +89,10 @@ class Rule(Options):
     keep_rows: Flag = Field(default=False, description="Keep the offending rows in the warehouse.")
     keep_days: int = Field(default=15, ge=1, le=3660, description="For how long they are kept.")
 
+    def checked_columns(self) -> tuple[str, ...]:
+        """None for a rule on the table as a whole."""
+        return getattr(self, "columns", None) or ()
+
     def subject(self) -> str:
         """What the rule is about, for its default name."""
         return ""

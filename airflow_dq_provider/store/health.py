@@ -40,7 +40,8 @@ class FeatureTotal(NamedTuple):
 
 
 def latest_day(connection: sa.Connection) -> str | None:
-    return connection.scalar(sa.select(sa.func.max(groups.c.day)))
+    day: str | None = connection.scalar(sa.select(sa.func.max(groups.c.day)))
+    return day
 
 
 def rank_tables(

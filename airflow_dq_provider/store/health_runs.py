@@ -57,7 +57,7 @@ def save_scores(
         return set(connection.scalars(sa.select(source.c.table_id).where(condition))) - spared
 
     remember_tables(connection, (health.table for health in scored))
-    for ids in _batches(sorted(replaced(history, (history.c.day == day) & history.c.scope.in_(scope_ids)))):
+    for ids in batches(sorted(replaced(history, (history.c.day == day) & history.c.scope.in_(scope_ids)))):
         connection.execute(history.delete().where(history.c.day == day, history.c.table_id.in_(ids)))
     upsert(connection, history, [_score_row(health) for health in scored])
     if day < (latest_day(connection) or ""):
@@ -65,7 +65,7 @@ def save_scores(
     stale = connection.scalars(sa.select(latest.c.table_id).where(latest.c.day < _days_before(day, STALE_DAYS))).all()
     outdated = replaced(latest, latest.c.scope.in_(scope_ids)).union(stale)
     _delete_tables(connection, sorted(outdated), latest, features, fixes)
-    for batch in _batches(scored):
+    for batch in batches(scored):
         _save_latest(connection, batch)
 
 
@@ -122,10 +122,10 @@ def _days_before(day: str, days: int) -> str:
 
 
 def _delete_tables(connection: sa.Connection, table_ids: Sequence[str], *sources: sa.Table) -> None:
-    for ids in _batches(table_ids):
+    for ids in batches(table_ids):
         for source in sources:
             connection.execute(source.delete().where(source.c.table_id.in_(ids)))
 
 
-def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -1,0 +1,1 @@
+"""Asset health: evidence, features and scores."""
