@@ -33,5 +33,6 @@ def get_provider_info() -> dict[str, Any]:
         "name": "Data Quality",
         "description": "Data quality gates, column lineage and asset health.",
         "config": {SECTION: {"description": "Data quality gates, lineage and health.", "options": OPTIONS}},
+        "extra-links": ["airflow_dq_provider.integration.web_link.ResultLink"],
         "cli": ["airflow_dq_provider.integration.airflow_cli.get_commands"],
     }

@@ -116,7 +116,7 @@ class Airflow:
         )
 
     @contextmanager
-    def live(self, users=None, triggerer=False, url_prefix=""):
+    def live(self, users=None, triggerer=False, url_prefix="", api_only=False):
         """Run a cluster. ``users`` maps names to the roles viewer, user, op or admin. ``url_prefix`` is like "/af"."""
         port, users = free_port(), {"admin": "admin", **(users or {})}
         url = f"http://{HOST}:{port}{url_prefix}"
@@ -142,6 +142,7 @@ class Airflow:
                     running([PROGRAMS / "airflow", name, *options], self.home / f"{name}.log", patience=0, env=self.env)
                 )
                 for name, options in components.items()
+                if name == "api-server" or not api_only
             ]
             cluster = Cluster(self, url, servers)
             servers[0].wait_until(lambda: cluster.api("GET", "version"))
@@ -154,6 +155,7 @@ class Cluster:
     def __init__(self, airflow, url, servers):
         self.airflow = airflow
         self.url = url
+        self.api_server = servers[0].process
         self._servers = servers
         self._tokens = {}
 

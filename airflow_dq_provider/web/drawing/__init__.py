@@ -1,0 +1,1 @@
+"""Geometry for the pictures, which templates write as SVG."""

@@ -1,0 +1,42 @@
+"""What needs attention now."""
+
+from airflow_dq_provider.model.gate_state import PartitionState, Standing
+from airflow_dq_provider.model.health import COMPANY
+from airflow_dq_provider.store.browsing import load_findings, load_headings, may_read
+from airflow_dq_provider.store.deadlines import late_partitions
+from airflow_dq_provider.store.gate_states import held_partitions
+from airflow_dq_provider.store.standings import is_readable
+from airflow_dq_provider.web.pages.health import group_summary
+from airflow_dq_provider.web.pages.partitions import readable_lateness, state_data
+from airflow_dq_provider.web.pages.reports import IS_PROBLEM, findings_data, list_reports
+from airflow_dq_provider.web.visit import Data, Page, PageNumber, Reading, Visit
+
+
+def overview_page(visit: Visit, page: PageNumber = 1) -> Data:
+    late = readable_lateness(visit, late_partitions(visit.connection))
+    dues = {(entry.state.table, entry.state.partition.key): entry for entry in late}
+    held = [state for state in held_partitions(visit.connection) if is_readable(state, visit.readable)]
+    blocked = [state for state in held if state.standing() is Standing.BLOCKED]
+    ordered = {
+        (state.table, state.partition.key): state for state in [*blocked, *(entry.state for entry in late), *held]
+    }
+    paging = Page(page, 15)
+    shown = paging.of(list(ordered.items()))
+    attention = [state_data(visit, state, dues.get(place)) | _cause(visit, state) for place, state in shown]
+    newest = load_headings(visit.connection, may_read(visit.readable), limit=1)
+    return {
+        "counts": {"blocked": len(blocked), "late": len(late), "pending": len(held) - len(blocked)},
+        "attention": attention,
+        "paging": paging.describe(len(ordered)),
+        "last_checked_at": newest[0].checked_at if newest else None,
+        "recent": list_reports(visit, Page(1, 8), IS_PROBLEM)["reports"],
+        "health": group_summary(visit, (COMPANY, COMPANY)),
+    }
+
+
+def _cause(visit: Reading, state: PartitionState) -> Data:
+    """The report of the first gate that blocks, with its worst finding."""
+    blocking = (gate for gate in state.holding if gate.rules and visit.visitor.may_read(gate.gate.dag_id))
+    report_id = next((gate.report_id for gate in blocking if gate.report_id), None)
+    findings = load_findings(visit.connection, [report_id], 1).get(report_id) if report_id else None
+    return {"report_id": report_id} | findings_data(*(findings or ([], 0)))

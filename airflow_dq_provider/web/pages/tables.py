@@ -1,0 +1,153 @@
+"""The list of tables, and one table's page."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from fastapi import Query, Request
+
+from airflow_dq_provider.model.result import Status
+from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.store.browsing import (
+    Condition,
+    Heading,
+    destinations_told,
+    health_scores,
+    load_headings,
+    load_rule_results,
+    may_read,
+    rule_statuses,
+    search_tables,
+    table_spellings,
+    touched_by_others,
+    was_checked,
+)
+from airflow_dq_provider.store.gate_states import held_partitions
+from airflow_dq_provider.store.result_tables import reports, tables
+from airflow_dq_provider.store.standings import is_readable, load_standings
+from airflow_dq_provider.web.pages.grid import status_grid
+from airflow_dq_provider.web.pages.health import table_health_data
+from airflow_dq_provider.web.pages.partitions import state_data
+from airflow_dq_provider.web.visit import Data, Id, Page, PageNumber, Reading, Text, Visit, table_data
+
+_MOST_REPORTS = 2500
+_MOST_POINTS = 100
+_MOST_HELD = 5
+_POINT = ("status", "value", "rows", "baseline", "bounds", "conditions")
+
+
+def tables_page(
+    visit: Visit, q: Text = "", show: Literal["", "held", "checked", "unchecked"] = "", page: PageNumber = 1
+) -> Data:
+    connection, paging = visit.connection, Page(page)
+    conditions: list[Condition] = []
+    if show == "held":
+        held = {state.table.id for state in held_partitions(connection) if is_readable(state, visit.readable)}
+        conditions.append(tables.c.id.in_(held))
+    elif show:
+        conditions.append(was_checked() if show == "checked" else ~was_checked())
+    found, total = search_tables(connection, q.strip(), *conditions, limit=paging.size, offset=paging.offset)
+    scores = health_scores(connection, [table.id for table in found])
+    rows = [
+        table_data(table)
+        | {
+            "status": standing.status,
+            "checked_at": max((heading.checked_at for heading in standing.latest), default=None),
+            "held": len(standing.held),
+            **scores.get(table.id, {"score": None, "owner": None}),
+        }
+        for table, standing in load_standings(connection, found, visit.readable).items()
+    ]
+    return {"tables": rows, "paging": paging.describe(total)}
+
+
+def table_page(
+    request: Request, visit: Visit, table_id: Id, days: Annotated[int, Query(ge=1, le=90)] = 30, page: PageNumber = 1
+) -> Data:
+    connection, table = visit.connection, visit.table(table_id)
+    standing = load_standings(connection, [table], visit.readable)[table]
+    history: list[Heading] = []
+    if standing.latest:
+        recent = (
+            reports.c.table_id == table_id,
+            reports.c.scheduled_at > standing.latest[0].scheduled_at - timedelta(days),
+        )
+        history = load_headings(
+            connection, *recent, may_read(visit.readable), by=reports.c.scheduled_at, limit=_MOST_REPORTS
+        )
+    is_of_others = bool(touched_by_others(connection, [table_id], visit.readable))
+    conn_ids = {heading.conn_id for heading in history if heading.conn_id}
+    spellings = {str(table), *table_spellings(connection, [heading.id for heading in standing.latest])}
+    monitors = [] if is_of_others and not history else request.app.state.monitors.of(spellings, conn_ids)
+    last_words = _last_words(history)
+    return {
+        **table_data(table),
+        "status": standing.status,
+        "held": [state_data(visit, state) for state in standing.held[:_MOST_HELD]],
+        "held_count": len(standing.held),
+        "days": days,
+        "grid": status_grid(last_words, standing.held, days),
+        **_rules(visit, monitors, standing.latest, last_words, Page(page, 12)),
+        "monitors": [{"origin": monitor.origin, "partition": monitor.partition.text} for monitor in monitors],
+        "rules_notice": request.app.state.monitors.notice,
+        "subscriptions": _subscriptions(visit, monitors, history),
+        "health": table_health_data(visit, table, is_of_others),
+    }
+
+
+def _last_words(history: Sequence[Heading]) -> list[Heading]:
+    """Each gate's last report on each cycle, the latest scheduled first."""
+    last = {
+        (heading.gate, heading.cycle): heading for heading in sorted(history, key=lambda heading: heading.checked_at)
+    }
+    kept = set(last.values())
+    return [heading for heading in history if heading in kept]
+
+
+def _rules(
+    visit: Reading, monitors: Sequence[Monitor], latest: Sequence[Heading], history: Sequence[Heading], paging: Page
+) -> Data:
+    """The rules of the table's files, and those that operators checked last. The worst come first."""
+    declared = {str(rule.name): rule for monitor in monitors for rule in monitor.rules}
+    statuses = rule_statuses(visit.connection, [heading.id for heading in latest])
+    names = sorted(dict.fromkeys([*declared, *statuses]), key=lambda name: -statuses.get(name, Status.PASS).severity)
+    rules = []
+    for name, found in load_rule_results(visit.connection, history, paging.of(names), _MOST_POINTS).items():
+        rule, last = declared.get(name), next((result for _, result in found), None)
+        entry: Data = {
+            "rule": name,
+            "check": None,
+            "strength": None,
+            "description": None,
+            "enabled": not rule or rule.enabled,
+            "status": statuses.get(name, "unchecked"),
+        }
+        if source := rule or last:
+            entry |= {"check": source.check, "strength": source.strength, "description": source.description}
+        conditions = {level: condition.text for level, condition in rule.conditions.items()} if rule else None
+        points = [
+            {"report_id": heading.id, "at": heading.scheduled_at, "partition": heading.partition}
+            | {field: getattr(result, field) for field in _POINT}
+            for heading, result in reversed(found)
+        ]
+        rules.append(
+            entry
+            | {
+                "conditions": conditions or (last.conditions if last else {}),
+                "message": last and last.message,
+                "history": points,
+            }
+        )
+    return {"rules": rules, "paging": paging.describe(len(names))}
+
+
+def _subscriptions(visit: Reading, monitors: Sequence[Monitor], history: Sequence[Heading]) -> list[Data]:
+    """Those of its files, then wherever else its alerts have gone, for which `when` is not known."""
+    declared = [
+        {"channel": asker.channel, "conn_id": asker.conn_id, "recipients": asker.to, "when": sorted(asker.when)}
+        for monitor in monitors
+        for asker in monitor.notify
+    ]
+    known = {(entry["channel"], entry["conn_id"]) for entry in declared}
+    told = destinations_told(visit.connection, [heading.id for heading in history])
+    return declared + [vars(place) | {"when": None} for place in told if (place.channel, place.conn_id) not in known]
