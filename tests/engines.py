@@ -48,11 +48,11 @@ class Engine:
         order = [column for column in columns if column not in partition_by] + partition_by
         self.run(self._create(table, {column: types[column] for column in order}, partition_by))
         rows = [row if isinstance(row, dict) else dict(zip(columns, row, strict=True)) for row in rows]
-        values = [[self.literal(row.get(column), types[column]) for column in order] for row in rows]
-        if values and self.name == "hive":
-            self._insert_on_hive(table, order, partition_by, rows, values)
-        elif values:
-            self.run(f"INSERT INTO {table} VALUES " + ", ".join(f"({', '.join(row)})" for row in values))
+        if rows and self.name == "hive":
+            self._insert_on_hive(table, types, partition_by, rows)
+        elif rows:
+            values = (", ".join(self.literal(row.get(column), types[column]) for column in order) for row in rows)
+            self.run(f"INSERT INTO {table} VALUES " + ", ".join(f"({row})" for row in values))
         return table
 
     def make_schema(self, catalog=""):
@@ -99,12 +99,15 @@ class Engine:
         if self._kept:
             self._kept.close()
 
-    def _insert_on_hive(self, table, order, partition_by, rows, values):
-        """In one job. Hive 2 takes no expressions in VALUES."""
+    def _insert_on_hive(self, table, types, partition_by, rows):
+        """In one job. Hive 2 takes no expressions in VALUES, and no decimals in stack()."""
         keys = [", ".join(f"{self.quote(key)} = {self._text(str(row[key]))}" for key in partition_by) for row in rows]
-        stacked = ", ".join(f"{keys.index(key)}, {', '.join(row)}" for key, row in zip(keys, values, strict=True))
-        names = [f"c{position}" for position in range(len(order))]
-        stored = ", ".join(names[: len(order) - len(partition_by)])
+        columns = [column for column in types if column not in partition_by]
+        carried = {column: "boolean" if types[column] == "boolean" else "string" for column in columns}
+        values = (", ".join(self.literal(row.get(column), carried[column]) for column in columns) for row in rows)
+        stacked = ", ".join(f"{keys.index(key)}, {row}" for key, row in zip(keys, values, strict=True))
+        names = [f"c{position}" for position in range(len(columns))]
+        stored = ", ".join(f"CAST({name} AS {types[column]})" for name, column in zip(names, columns, strict=True))
         inserts = (
             f"INSERT INTO TABLE {table} {key and f'PARTITION ({key})'} SELECT {stored} WHERE part = {keys.index(key)}"
             for key in dict.fromkeys(keys)
