@@ -1,19 +1,22 @@
-"""Monitors whose rules are checks that can run. Both functions raise UsageError with every problem."""
+"""Monitors whose rules are checks that can run. Loading raises UsageError with every problem."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from airflow_dq_provider.checks.kinds import KINDS
+from airflow_dq_provider.checks.kinds import KINDS, STREAM_KINDS
+from airflow_dq_provider.rules.folder import rule_files
 from airflow_dq_provider.rules.loader import Loader
 from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.rules.problems import RulesError
 
 
 def load_monitors(
     paths: Iterable[Path | str], *, rules_folder: Path | None = None, overrides: Mapping[str, Any] | None = None
 ) -> list[Monitor]:
     """Read rule files and folders. `overrides` replace the same keys of every monitor."""
-    loader = Loader(KINDS, rules_folder)
+    loader = Loader(KINDS, STREAM_KINDS, rules_folder)
     monitors = loader.load(map(Path, paths), overrides or {})
     loader.problems.raise_if_any()
     return monitors
@@ -21,8 +24,17 @@ def load_monitors(
 
 def build_monitor(mapping: Mapping[str, Any], *, rules_folder: Path | None = None, unrendered: bool = False) -> Monitor:
     """With `unrendered`, a table, partition or SQL text that holds Jinja is not validated."""
-    loader = Loader(KINDS, rules_folder, unrendered=unrendered)
+    loader = Loader(KINDS, STREAM_KINDS, rules_folder, unrendered=unrendered)
     monitor = loader.build(mapping)
     loader.problems.raise_if_any()
     assert monitor is not None
     return monitor
+
+
+def load_despite_problems(folder: Path) -> tuple[list[Monitor], list[str]]:
+    """Return a rules folder's monitors, less what is at fault, and the faults. The folder may hold no rule file."""
+    loader, monitors = Loader(KINDS, STREAM_KINDS, folder), []
+    with suppress(RulesError):  # too many to go on
+        if any(rule_files(folder, loader.problems)):
+            monitors = loader.load([folder], {})
+    return monitors, [str(problem) for problem in loader.problems.found]

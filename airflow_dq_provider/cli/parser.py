@@ -14,6 +14,7 @@ def build_parser(program: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=program, description="Data quality for Apache Airflow.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     _add_rule_commands(commands)
+    import_module("airflow_dq_provider.cli.arguments.tables").add_table_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.gates").add_gate_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.health").add_health_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.lineage").add_lineage_commands(commands)
@@ -71,11 +72,5 @@ def _add_rule_commands(commands: Any) -> None:
     _add_rules(explain)
     _add_url_and_time(explain)
 
-    _command(commands, "schema", "validate:schema", "Print the JSON Schema of rule files, for editors", json=False)
-
-    history = _command(commands, "history", "history:history", "Show a table's stored results")
-    history.add_argument("table", metavar="TABLE")
-    history.add_argument("--conn-id", help="the connection or warehouse, where the name is ambiguous")
-    history.add_argument("--rule", help="only the rule with this name")
-    history.add_argument("--partition", help="only this partition, such as dt=20260102")
-    history.add_argument("--limit", type=_count, default=30, help="how many reports (default: 30)")
+    schema = _command(commands, "schema", "validate:schema", "Print the JSON Schema of rule files", json=False)
+    schema.add_argument("--shared", action="store_true", help="print that of dq.yaml instead")

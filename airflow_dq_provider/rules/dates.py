@@ -102,6 +102,12 @@ def has_dates(text: str) -> bool:
     return any(_parse(match[0]) for match in _CANDIDATE.finditer(text))
 
 
+def mistyped_dates(text: str) -> list[str]:
+    """What starts like a date expression and is not understood."""
+    rest = replace_dates(text, lambda _: "")
+    return re.findall(r"\$[\[{] *(?:yy|hh|add_months|bdp\.|bizd)[^\]}'\n]{0,60}[\]}]?", rest, re.IGNORECASE)
+
+
 def _parse(text: str) -> DateExpression | None:
     text = text.lower()
     text = _NAMED.get(text.strip("${} ").removeprefix("bdp.system."), text)
@@ -117,11 +123,15 @@ def _parse(text: str) -> DateExpression | None:
         parts.append(_standard_part(part[0], parts))
         position = part.end()
     date = DateExpression(tuple(parts), from_business_date=in_braces)
-    # A stray sign or slash is a mistyped offset, and must not become part of the value.
-    is_mistyped = re.search(r"[-/:_.]$|(?:dd|hh24|mi|ss|mm) *- *[0-9]", date.format[earliest_offset:])
-    if not date.periods or is_mistyped or re.search(r"yyyyyy|mmmm|dddd", date.format):
+    if not date.periods or _is_mistyped(date.format[earliest_offset:]):
         return None
     return _with_offset(date, body[position:], _UNIT_OF[date.period] if in_braces else "d")
+
+
+def _is_mistyped(letters: str) -> bool:
+    """The remains of a wrong offset, as in `yyyymmdd-1.5` or `yyyymmdd1`, must not become part of the value."""
+    has_odd_digits = any(len(digits) % 2 for digits in re.findall(r"[0-9]+", re.sub(r"hh24|\.000$", "", letters)))
+    return has_odd_digits or bool(re.search(r"[-/:_.]$|- *[0-9]|dd */ *[0-9]|yyyyyy|mmmm|dddd", letters))
 
 
 def _standard_part(part: str, before: list[str]) -> str:

@@ -7,16 +7,18 @@ from typing import Any
 
 import yaml
 
+from airflow_dq_provider.rules.fields import typing_hint
 from airflow_dq_provider.rules.problems import Located, Place, Problems
 
 LARGEST_FILE = 5 * 1024 * 1024
 DEEPEST_NESTING = 30
 # Both count what an alias stands for, each time it is used.
-MOST_VALUES = 500_000
+MOST_VALUES = 250_000
 MOST_CHARACTERS = 4 * LARGEST_FILE
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
+_TOO_DEEP = f"the file nests more than {DEEPEST_NESTING} levels"
 _NULLS = {"~", "null", "Null", "NULL"}
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -49,18 +51,12 @@ def read_documents(path: Path, problems: Problems) -> list[Any]:
     return []
 
 
-def typing_hint(text: str) -> str:
-    """A suffix that names a character which looks right, and is not what YAML needs."""
-    if sign := re.search("[：，［］｛｝－“”‘’\u3000\u00a0]", text):
-        kind = "a full-width or no-break space" if sign[0].isspace() else f"the full-width or curly '{sign[0]}'"
-        return f" (replace {kind} with the ASCII one)"
-    return ""
-
-
 def _syntax_fault(error: yaml.MarkedYAMLError, content: bytes, file: str) -> tuple[str, Place]:
     numbers = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
     if "simple key" in (error.context or "") or "quoted scalar" in (error.context or ""):
         numbers.reverse()
+    if "nesting depth" in str(error.problem):  # the parser's own limit, met while it looks ahead
+        return _TOO_DEEP, Place(file, numbers[0] + 1)
     lines = content.decode(errors="replace").splitlines()
     line = "".join(lines[numbers[0] : numbers[0] + 1])
     hint = typing_hint(line + "".join(lines[max(numbers[0] - 1, 0) : numbers[0]]))
@@ -150,7 +146,7 @@ class _Reader:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > DEEPEST_NESTING:
-            raise _RefusedError(f"the file nests more than {DEEPEST_NESTING} levels", line)
+            raise _RefusedError(_TOO_DEEP, line)
         if self._values > MOST_VALUES or self._characters > MOST_CHARACTERS:
             limits = f"{MOST_VALUES:,} values or {MOST_CHARACTERS // 1024**2} MB"
             raise _RefusedError(f"with its aliases written out, the file holds more than {limits}", line)

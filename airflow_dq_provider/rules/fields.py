@@ -20,16 +20,21 @@ from pydantic import (
 )
 
 from airflow_dq_provider.model.errors import nearest_spelling
-from airflow_dq_provider.rules.partitions import WHOLE_TABLE, PartitionExpression
+from airflow_dq_provider.rules.partitions import NO_JINJA, WHOLE_TABLE, PartitionExpression
 from airflow_dq_provider.rules.sql_text import clean_condition, clean_query
 from airflow_dq_provider.rules.units import parse_duration
 
+MOST_PROBLEMS = 200
 SYNONYMS = {"column": "columns", "columns": "column"}
 Scalar = str | float | bool
 
 _NAME_PART = r"""(?:[\w$-]+|`[^`\x00-\x1f]+`|"[^"\x00-\x1f]+")"""
 _TABLE_NAME = re.compile(rf"{_NAME_PART}(?:\.{_NAME_PART}){{0,2}}")
 _LONGEST_TABLE_NAME = 500
+# By name, because '{{a,b},{c,d}}' is an array in PostgreSQL.
+_AIRFLOW_JINJA = re.compile(
+    r"\{\{-?\s*\(?(?:(?:ds|ts)(?:_nodash)?|\w{1,20}_(?:ds|date)(?:_nodash)?|data_interval_\w+|macros|params|dag_run|var|ti)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,8 @@ class Options(BaseModel):
             if key not in fields and SYNONYMS.get(key) in fields:
                 key = SYNONYMS[key]
             if key not in fields:
-                values[str(typed)] = RefusedKey(f"unknown key '{str(typed)[:60]}'{cls._hint(key[:60])}")
+                if len(values) < MOST_PROBLEMS + len(fields):  # a hint takes time, and no more are shown
+                    values[str(typed)] = RefusedKey(f"unknown key '{str(typed)[:60]}'{cls._hint(key[:60])}")
             elif value is None:
                 continue
             elif key in values:
@@ -68,9 +74,17 @@ class Options(BaseModel):
 
     @classmethod
     def _hint(cls, key: str) -> str:
-        return nearest_spelling(
+        return typing_hint(key) or nearest_spelling(
             key, [*cls.model_fields, *(SYNONYMS[name] for name in SYNONYMS.keys() & cls.model_fields)]
         )
+
+
+def typing_hint(text: str) -> str:
+    """A suffix that names a character which looks right, and is not what YAML needs."""
+    if sign := re.search("[：，［］｛｝－“”‘’\u3000\u00a0]", text):
+        kind = "a full-width or no-break space" if sign[0].isspace() else f"the full-width or curly '{sign[0]}'"
+        return f" (replace {kind} with the ASCII one)"
+    return ""
 
 
 def as_text(value: Any) -> str:
@@ -101,6 +115,8 @@ def _filled(text: str) -> str:
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    if any("，" in name for name in names):
+        raise ValueError("divide names with ',' and not the full-width '，'")
     if len(set(names)) < len(names):
         raise ValueError("lists a name twice")
     return names
@@ -117,15 +133,22 @@ def _table_name(text: str, info: ValidationInfo) -> str:
     return text
 
 
+def _without_jinja(sql: str) -> str:
+    """Left as text, `dt = '{{ ds }}'` would keep no row, and so find no bad one."""
+    if _AIRFLOW_JINJA.search(sql):
+        raise ValueError(NO_JINJA)
+    return sql
+
+
 def _sql_condition(text: str, info: ValidationInfo) -> str:
     if not awaits_jinja(text, info):
-        clean_condition(text)
+        clean_condition(_without_jinja(text))
     return text
 
 
 def _sql_query(text: str, info: ValidationInfo) -> str:
     if not awaits_jinja(text, info):
-        clean_query(text)
+        clean_query(_without_jinja(text))
     return text
 
 

@@ -6,7 +6,8 @@ LONGEST_FLAG = 2000
 
 _ATOM = r"""(?:'[^'"`\\$]*'|"[^'"`\\$]*"|[\w.:/+*%@-]+)"""
 _SETTING = re.compile(
-    r"set +(?:(?:session|local) +|@@(?:session\.)?)?(?:(?P<name>[a-z][\w.:-]*)(?: *= *| +to +)|time +zone +)(?P<value>.+)",
+    r"set +(?:(?:session|local) +|@@(?:session\.)?)?"
+    r"(?:(?P<name>[a-z][\w.:-]*)(?: *= *| +to +)|time +zone +)(?P<value>.+)",
     re.IGNORECASE | re.ASCII,
 )
 _VALUES = re.compile(f"{_ATOM}(?: *, *{_ATOM})*")

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import Field
 
-from airflow_dq_provider.rules.documents import YAML_SUFFIXES, read_documents, typing_hint
-from airflow_dq_provider.rules.fields import Options
+from airflow_dq_provider.rules.documents import YAML_SUFFIXES, read_documents
+from airflow_dq_provider.rules.fields import Options, typing_hint
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import MonitorDefaults
 from airflow_dq_provider.rules.problems import Place, Problems, find_key

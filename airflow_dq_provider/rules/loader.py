@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dq_provider.model.errors import nearest_spelling
-from airflow_dq_provider.rules.documents import YAML_SUFFIXES, read_documents, typing_hint
-from airflow_dq_provider.rules.fields import as_items
+from airflow_dq_provider.rules.documents import YAML_SUFFIXES, read_documents
+from airflow_dq_provider.rules.fields import as_items, typing_hint
 from airflow_dq_provider.rules.folder import Shared, is_rule_file, read_shared, rule_files
 from airflow_dq_provider.rules.monitor import Monitor
-from airflow_dq_provider.rules.problems import Place, Problems, find_key, place_of
+from airflow_dq_provider.rules.problems import Located, Place, Problems, find_key, place_of
 from airflow_dq_provider.rules.rule import Rule
 from airflow_dq_provider.rules.streams import StreamMonitor
 from airflow_dq_provider.rules.templates import overlaid
@@ -26,10 +26,13 @@ Kinds = Mapping[str, type[Rule]]
 class Loader:
     """Reads each file once, and gathers every fault in `problems`."""
 
-    def __init__(self, kinds: Kinds, stream_kinds: Kinds, rules_folder: Path | None, *, unrendered: bool = False) -> None:
+    def __init__(
+        self, kinds: Kinds, stream_kinds: Kinds, rules_folder: Path | None, *, unrendered: bool = False
+    ) -> None:
         self.problems = Problems()
         self._kinds, self._stream_kinds = kinds, stream_kinds
         self._rules_folder, self._unrendered = rules_folder, unrendered
+        self._rule_keys = {key for kind in kinds.values() for key in kind.model_fields}
         self._documents: dict[Path, list[Any] | None] = {}
         self._shared: dict[Path, Shared | None] = {}
         self._included: set[Path] = set()
@@ -146,8 +149,10 @@ class Loader:
         if is_stream:
             shared = replace(shared, defaults=StreamMonitor.inherited(shared.defaults))
         keys = {**shared.applied_to(own), "rules": rules}
+        if not own:  # or a missing key would be blamed on dq.yaml
+            keys = {Located.at("rules", place_of(given)): rules, **keys}
         monitor = self.problems.validate(StreamMonitor if is_stream else Monitor, keys, unrendered=self._unrendered)
-        return monitor and monitor.written_at(origin and str(origin))
+        return monitor and monitor.written_at(str(origin) if origin else None)
 
     def _entries(self, holder: Any, file: Path | None, chain: tuple[Path, ...], taken: set[Path]) -> Iterator[Any]:
         """A document's rules as typed, after those that it includes."""
@@ -206,7 +211,7 @@ class Loader:
             self.problems.add(f"dq.yaml has no template '{name}'{nearest_spelling(name, shared.templates)}", key)
         else:
             try:
-                return [*shared.templates[name.lower()].expand(use)]
+                return [*shared.templates[name.lower()].expand(use, self._rule_keys)]
             except ValueError as error:
                 self.problems.add(str(error), key)
         return []

@@ -124,7 +124,7 @@ class Monitor(MonitorDefaults):
 
     @model_validator(mode="after")
     def _has_a_zone_for_its_clock(self) -> Self:
-        if (self.schedule or self.ready_by) and not self.timezone:
+        if (self.schedule or self.ready_by is not None) and not self.timezone:
             raise ValueError(f"'{'schedule' if self.schedule else 'ready_by'}' needs 'timezone'")
         return self
 

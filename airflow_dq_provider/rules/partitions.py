@@ -13,6 +13,7 @@ from airflow_dq_provider.rules.anchoring import with_date_expressions
 from airflow_dq_provider.rules.dates import PERIODS, DateExpression, Period, replace_dates
 
 LONGEST_PARTITION = 1000
+NO_JINJA = "Jinja works only in an operator's arguments: use a date expression such as $[yyyymmdd-1]"
 WHOLE_TABLE = "NOTAPARTITIONTABLE"
 
 # While the levels are split, a private-use character stands for each date expression, which may hold a slash.
@@ -159,7 +160,7 @@ def _refuse_odd_text(text: str) -> None:
     if len(text) > LONGEST_PARTITION:
         raise ValueError(f"a partition may have at most {LONGEST_PARTITION:,} characters")
     if "{{" in text or "{%" in text:
-        raise ValueError("Jinja works only in an operator's arguments: use a date expression such as $[yyyymmdd-1]")
+        raise ValueError(NO_JINJA)
     if sign := re.search("[＝／＄￥［］【】｛｝＊]", text):
         raise ValueError(f"'{sign[0]}' is a full-width sign: type the ASCII one")
     if re.search(r"[\x00-\x1f]", text) or _MARK.search(text):

@@ -9,9 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
-from airflow_dq_provider.rules.fields import SYNONYMS, RefusedKey
-
-MOST_PROBLEMS = 200
+from airflow_dq_provider.rules.fields import MOST_PROBLEMS, SYNONYMS, RefusedKey
 
 Model = TypeVar("Model", bound=BaseModel)
 

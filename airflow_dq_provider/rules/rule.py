@@ -87,6 +87,7 @@ class Rule(Options):
     on_empty: OnEmpty | None = Field(default=None, description="Default: the monitor's.")
     flags: Annotated[Texts, AfterValidator(_flags)] = Field(default=(), description="SET statements to run first.")
     keep_rows: Flag = Field(default=False, description="Keep the offending rows in the warehouse.")
+    keep_in: Name | None = Field(default=None, description="The database to keep them in. Default: the table's.")
     keep_days: int = Field(default=15, ge=1, le=3660, description="For how long they are kept.")
 
     def checked_columns(self) -> tuple[str, ...]:

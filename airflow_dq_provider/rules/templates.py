@@ -1,14 +1,14 @@
 """Templates: named rules with parameters."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from airflow_dq_provider.model.errors import nearest_spelling
 from airflow_dq_provider.rules.dates import has_dates
-from airflow_dq_provider.rules.fields import as_items, as_text
+from airflow_dq_provider.rules.fields import SYNONYMS, as_items, as_text
 from airflow_dq_provider.rules.problems import Located, Problems, find_key, place_of
 from airflow_dq_provider.rules.sql_text import LONGEST_SQL
 
@@ -50,7 +50,7 @@ class Template:
         used = {name.lower() for text in _texts(self.rules) for name in _PLACEHOLDER.findall(text)}
         return self.defaults.keys() | {name for name in used if not _is_built_in(name)}
 
-    def expand(self, use: Mapping[str, Any]) -> list[dict[str, Any]]:
+    def expand(self, use: Mapping[str, Any], known_keys: Container[str]) -> list[dict[str, Any]]:
         """The keys of `use` fill parameters, and otherwise replace the rules' own. Raises ValueError."""
         given = {key.lower(): value for key, value in use.items() if key.lower() in self.parameters}
         if len(given) < sum(key.lower() in self.parameters for key in use):
@@ -62,6 +62,10 @@ class Template:
         if missing := sorted(name for name in needed if arguments.get(name) is None):
             raise ValueError(f"the template {self.name} needs {', '.join(map(repr, missing))}")
         replacements = {key: value for key, value in use.items() if key.lower() not in self.parameters}
+        for key in replacements:
+            is_a_rules_key = key.lower() in known_keys or key.lower() in SYNONYMS
+            if not is_a_rules_key and (hint := nearest_spelling(key[:60], self.parameters)):
+                raise ValueError(f"unknown key '{key[:60]}'{hint}")
         rules = []
         for position, rule in enumerate(self.rules, 1):
             own = _filled(rule, arguments)
@@ -89,9 +93,20 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
+def _moved(key: str, value: Any, arguments: Mapping[str, Any]) -> str:
+    """A fault in a value that an argument went into is told at the argument."""
+    names = _PLACEHOLDER.findall(value) if isinstance(value, str) else []
+    places = [place for name in names if (place := place_of(arguments.get(name.lower())))]
+    return Located.at(key, next((place for place in places if place.file != _file(key)), place_of(key)))
+
+
+def _file(key: str) -> str | None:
+    return place.file if (place := place_of(key)) else None
+
+
 def _filled(value: Any, arguments: Mapping[str, Any]) -> Any:
     if isinstance(value, Mapping):
-        return {key: _filled(item, arguments) for key, item in value.items()}
+        return {_moved(key, item, arguments): _filled(item, arguments) for key, item in value.items()}
     if isinstance(value, list):
         return [part for item in value for part in as_items(_filled(item, arguments))]
     if not isinstance(value, str):
@@ -107,4 +122,4 @@ def _filled(value: Any, arguments: Mapping[str, Any]) -> Any:
             raise ValueError(f"the parameters make a text of more than {LONGEST_SQL:,} characters")
         return text
 
-    return Located.at(_PLACEHOLDER.sub(argument, value), place_of(value))
+    return _PLACEHOLDER.sub(argument, value)
