@@ -2,8 +2,10 @@
 
 from airflow_dq_provider.model.errors import CheckError, UsageError
 from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.rules.streams import StreamMonitor
 from airflow_dq_provider.warehouses.base import Warehouse
 from airflow_dq_provider.warehouses.catalog import TableInfo
+from airflow_dq_provider.warehouses.kafka import KafkaCluster
 from airflow_dq_provider.warehouses.pool import Warehouses
 
 
@@ -14,6 +16,7 @@ class Tables:
         self.warehouses = warehouses
         self.own_warehouse = warehouses.own(monitor.conn_id, monitor.dialect)
         self._own_conn_id = monitor.conn_id
+        self._is_stream = isinstance(monitor, StreamMonitor)
         self._described: dict[tuple[Warehouse, str], TableInfo] = {}
 
     def find(self, name: str, conn_id: str | None = None) -> tuple[Warehouse, TableInfo]:
@@ -22,6 +25,10 @@ class Tables:
             warehouse = self.own_warehouse if is_own else self.warehouses.open(str(conn_id))
         except UsageError as error:
             raise CheckError(str(error)) from None
+        if self._is_stream:
+            if not isinstance(warehouse, KafkaCluster):
+                raise CheckError(f"a topic needs a connection of the type kafka, which {warehouse.source.name} is not")
+            return warehouse, TableInfo((name,), ())
         if (warehouse, name) not in self._described:
             self._described[warehouse, name] = warehouse.describe(name)
         return warehouse, self._described[warehouse, name]

@@ -7,6 +7,7 @@ from typing import Any
 from airflow.sdk.configuration import conf
 
 from airflow_dq_provider.alerts.endpoint import Endpoint
+from airflow_dq_provider.alerts.impact import find_impact
 from airflow_dq_provider.alerts.notifier import Notifier
 from airflow_dq_provider.integration.connections import find_connection
 
@@ -16,7 +17,7 @@ _DEFAULT_BASE_URL = "http://localhost:8080"
 
 def airflow_notifier() -> Notifier:
     base_url = conf.get("api", "base_url", fallback=None) or _DEFAULT_BASE_URL
-    return Notifier(endpoint_for, base_url)
+    return Notifier(endpoint_for, base_url, find_impact)
 
 
 def endpoint_for(conn_id: str) -> Endpoint:
@@ -37,8 +38,8 @@ def _send_mail(connection: Any, recipients: Sequence[str], subject: str, html: s
     from airflow.providers.smtp.hooks.smtp import SmtpHook
 
     class Hook(SmtpHook):
-        # The outbox tries again, after a pause. The hook would do so at once.
-        smtp_retry_limit = 0
+        # The outbox tries again after a pause, where the hook would at once. Older hooks make no attempt at 0.
+        smtp_retry_limit = 1
 
         @classmethod
         def get_connection(cls, conn_id: str) -> Any:

@@ -35,8 +35,8 @@ def test_a_failed_alert_waits_and_arrives_later(robot, store, fault):
     assert (len(robot.texts), waiting(store)) == (1, [])
 
 
-def test_the_next_gate_sends_what_an_earlier_one_could_not(store, monkeypatch):
-    monkeypatch.setattr(delivery, "FIRST_RETRY", timedelta(seconds=5))
+def test_the_next_gate_sends_what_an_earlier_one_could_not(store, monkeypatch, unpaced):
+    monkeypatch.setattr(delivery, "FIRST_RETRY", timedelta(seconds=1.5))
     with DingTalk() as down:
         pass
     announce(notifier_for(down.connection), store, report(), subscription(down))

@@ -9,6 +9,7 @@ from airflow_dq_provider.checks.kinds.invalid_count import InvalidCount
 from airflow_dq_provider.checks.kinds.keys import DistinctCount, DuplicateCount
 from airflow_dq_provider.checks.kinds.orphan_count import OrphanCount
 from airflow_dq_provider.checks.kinds.schema import Schema
+from airflow_dq_provider.checks.kinds.streams import MessageCount, TopicFreshness
 from airflow_dq_provider.checks.kinds.table_size import TableSize
 from airflow_dq_provider.rules.rule import Rule
 
@@ -29,3 +30,4 @@ KINDS: dict[str, type[Rule]] = {
     "schema": Schema,
     "custom_sql": CustomSql,
 }
+STREAM_KINDS: dict[str, type[Rule]] = {"row_count": MessageCount, "freshness": TopicFreshness}
