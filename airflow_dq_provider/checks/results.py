@@ -45,7 +45,7 @@ def build_result(
         description=rule.description,
         sql=sql,
         rows_sql=rows_sql,
-        details={**reading.details, **(details or {})},
+        details={**reading.details, **(details or {}), **({"flags": list(rule.flags)} if rule.flags else {})},
     )
 
 

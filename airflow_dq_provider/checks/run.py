@@ -15,6 +15,7 @@ from airflow_dq_provider.checks.history import History
 from airflow_dq_provider.checks.judging import Verdict
 from airflow_dq_provider.checks.measure import Observation, Request, observe, plan_requests
 from airflow_dq_provider.checks.plan import execute, statements
+from airflow_dq_provider.checks.problem_rows import keep_rows
 from airflow_dq_provider.checks.results import build_report, build_result, error_result
 from airflow_dq_provider.checks.scope import PartitionValueError, Scope
 from airflow_dq_provider.checks.tables import Tables
@@ -50,7 +51,7 @@ def check_monitor(
         raise UsageError(f"{monitor.table} has no enabled rule, so nothing would be checked")
     tables = Tables(monitor, warehouses)
     table = tables.own_warehouse.source.identify(monitor.table)
-    run = _Run(tables, History(store, table, Timeline(monitor, at)))
+    run = _Run(tables, History(store, table, Timeline(monitor, at)), keeps_rows=not trial)
     with warehouses.time_limit(monitor.timeout):
         results = run.results()
     report = build_report(run.timeline, table, results, attempt, time.monotonic() - started)
@@ -75,7 +76,8 @@ def open_scope(timeline: Timeline, tables: Tables) -> Scope:
 
 
 class _Run:
-    def __init__(self, tables: Tables, history: History) -> None:
+    def __init__(self, tables: Tables, history: History, *, keeps_rows: bool) -> None:
+        self._keeps_rows = keeps_rows
         self.tables, self.history, self.timeline = tables, history, history.timeline
         self.measurements: list[Measurement] = []
         self._rules = checks_of(self.timeline.monitor)
@@ -116,6 +118,8 @@ class _Run:
             if measurement := self.history.measurement(rule, observation, request.scope.accepted):
                 self.measurements.append(measurement)
             results[id(rule)] = self._result(request, observation, pasts.get(id(rule), Past()), sql[id(rule)])
+            if rule.keep_rows and self._keeps_rows:
+                results[id(rule)] = keep_rows(rule, request.scope, results[id(rule)], self.timeline.current.key)
         return [results[id(rule)] for rule in self._rules]
 
     def _pasts(self, observed: Sequence[tuple[Request, Observation]]) -> Mapping[int, Past | CheckError]:

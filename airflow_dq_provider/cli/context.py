@@ -3,8 +3,10 @@
 import sqlalchemy as sa
 
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
+from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.result_tables import reports, tables
+from airflow_dq_provider.store.columns import NAME_LENGTH
+from airflow_dq_provider.store.result_tables import reports, results, tables
 from airflow_dq_provider.store.tables import find_tables, table_from_row
 
 _MOST_SUGGESTED_AMONG = 5000
@@ -27,6 +29,18 @@ def find_table(connection: sa.Connection, name: str, conn_id: str | None = None)
     if len(found) > 1:
         raise UsageError(f"'{name}' may be {choices}: give its database, or --conn-id")
     return found[0]
+
+
+def report_filters(partition: str | None, rule: str | None) -> list[sa.ColumnElement[bool]]:
+    filters: list[sa.ColumnElement[bool]] = []
+    if partition:
+        try:
+            filters.append(reports.c.partition_key == Partition.parse(partition).key)
+        except ValueError as error:
+            raise UsageError(f"--partition: {error}") from None
+    if rule:
+        filters.append(sa.exists().where(results.c.report_id == reports.c.id, results.c.rule == rule[:NAME_LENGTH]))
+    return filters
 
 
 def _was_checked_through(connection: sa.Connection, table: Table, conn_id: str) -> bool:

@@ -3,23 +3,23 @@
 from argparse import Namespace
 from contextlib import closing
 
-import sqlalchemy as sa
-
 from airflow_dq_provider import settings
-from airflow_dq_provider.cli.context import find_table
+from airflow_dq_provider.cli.context import find_table, report_filters
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
-from airflow_dq_provider.model.errors import UsageError
-from airflow_dq_provider.model.partition import Partition
-from airflow_dq_provider.store.columns import NAME_LENGTH
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.reports import load_reports
-from airflow_dq_provider.store.result_tables import reports, results
+from airflow_dq_provider.store.result_tables import reports
 
 
 def history(arguments: Namespace) -> None:
     with logs_to_stderr(), closing(Store(settings.store_url())) as store, store.read() as connection:
         table = find_table(connection, arguments.table, arguments.conn_id)
-        found = load_reports(connection, reports.c.table_id == table.id, *_filters(arguments), limit=arguments.limit)
+        found = load_reports(
+            connection,
+            reports.c.table_id == table.id,
+            *report_filters(arguments.partition, arguments.rule),
+            limit=arguments.limit,
+        )
     pairs = [(report, result) for report in found for result in report.results if arguments.rule in {None, result.rule}]
     if arguments.json:
         entries = [
@@ -41,17 +41,3 @@ def history(arguments: Namespace) -> None:
         print_table(["Scheduled", "Partition", "Status", "Rule", "Finding"], rows, f"{table} in {table.warehouse}")
     else:
         print(f"No such results are stored for {table}.")
-
-
-def _filters(arguments: Namespace) -> list[sa.ColumnElement[bool]]:
-    filters: list[sa.ColumnElement[bool]] = []
-    if arguments.partition:
-        try:
-            filters.append(reports.c.partition_key == Partition.parse(arguments.partition).key)
-        except ValueError as error:
-            raise UsageError(f"--partition: {error}") from None
-    if arguments.rule:
-        filters.append(
-            sa.exists().where(results.c.report_id == reports.c.id, results.c.rule == arguments.rule[:NAME_LENGTH])
-        )
-    return filters

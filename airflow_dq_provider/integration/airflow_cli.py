@@ -1,6 +1,9 @@
 """`airflow dq ...`, which hands its arguments to `dq`."""
 
 import argparse
+import os
+import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 
@@ -12,7 +15,7 @@ def get_commands() -> list[Any]:
             name="dq",
             help="Data quality: check, explain, release, lineage, health",
             func=_run,
-            args=(_PassThrough(Arg(("arguments",), nargs=argparse.REMAINDER)),),  # type: ignore[arg-type]
+            args=(_PassThrough(Arg(("arguments",), nargs=argparse.REMAINDER)),),  # type: ignore[arg-type, no-untyped-call]
         )
     ]
 
@@ -33,4 +36,8 @@ class _PassThrough:
 def _run(namespace: argparse.Namespace) -> None:
     from airflow_dq_provider.cli import main
 
-    raise SystemExit(main(namespace.arguments, program="airflow dq"))
+    # Airflow's log already goes to standard output, where it would spoil JSON. It is sent to standard error.
+    sys.stdout.flush()
+    with os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, buffering=1) as output, redirect_stdout(output):
+        os.dup2(2, 1)
+        raise SystemExit(main(namespace.arguments, program="airflow dq"))

@@ -3,6 +3,9 @@
 import hashlib
 from dataclasses import dataclass
 
+# Of the tables that `keep_rows` makes.
+KEPT_ROWS_PREFIX = "dq_rows_"
+
 
 @dataclass(frozen=True, order=True)
 class Table:

@@ -34,7 +34,6 @@ class Warehouse:
         shares_driver = list(DRIVERS.values()).count(DRIVERS[source.dialect]) > 1
         self._dialect = None if shares_driver and not source.dialect_is_declared else source.dialect
         self._idle: list[tuple[Session, float]] = []
-        self._has_read = False
         self._lock = threading.Lock()
 
     @property
@@ -46,20 +45,24 @@ class Warehouse:
 
     def query(self, sql: str, *, flags: Sequence[str] = (), max_rows: int | None = None) -> list[Row]:
         """Run one statement that only reads, after the `SET` statements in `flags`."""
-        self._has_read = True
-        return self._use(Purpose(flags=tuple(flags)), lambda session: session.query(sql, max_rows))
+
+        def read(session: Session) -> list[Row]:
+            session.has_read_tables = True
+            return session.query(sql, max_rows)
+
+        return self._use(Purpose(flags=tuple(flags)), read)
 
     def query_catalog(self, sql: str) -> list[Row]:
         """Like `query`, for a statement that reads no table's files."""
         return self._use(Purpose(), lambda session: session.query(sql, None))
 
-    def execute(self, sql: str) -> None:
+    def execute(self, sql: str, *, flags: Sequence[str] = ()) -> None:
         """Run and commit one statement that may write."""
         is_exclusive = self._driver.session.locks_out_writers
         if is_exclusive:
             self.close()
         try:
-            self._use(Purpose(writes=True), lambda session: session.execute(sql))
+            self._use(Purpose(flags=tuple(flags), writes=True), lambda session: session.execute(sql))
         finally:
             if is_exclusive:
                 self.close()

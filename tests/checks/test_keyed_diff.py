@@ -79,7 +79,9 @@ COPY = [as_copy(row) for row in (*SHARED, *numbered(CHANGED, 100), ROW | {"id": 
 def diff(own, table, other, other_table, *variants, zone="UTC"):
     sources = {"own": source_from_url(own.url), "other": source_from_url(other.url)}
     compared = {"table": other_table, "conn_id": "own" if other is own else "other"}
-    rules = [{"name": f"r{n}", "check": "cross_table_diff", "keys": "id", **variant} for n, variant in enumerate(variants)]
+    rules = [
+        {"name": f"r{n}", "check": "cross_table_diff", "keys": "id", **variant} for n, variant in enumerate(variants)
+    ]
     rules = [rule | {"other": compared | rule.get("other", {})} for rule in rules]
     monitor = build_monitor({"table": table, "conn_id": "own", "timezone": zone, "rules": rules})
     with Warehouses(sources.__getitem__) as warehouses:
@@ -154,7 +156,12 @@ def test_names_groups_and_an_inclusive_tolerance(duckdb, request, is_within):
 
 
 def test_an_instant_meets_a_zoneless_time_in_the_monitors_zone(engine, sqlite):
-    zoned = {"postgres": "timestamptz", "duckdb": "timestamptz", "spark": "timestamp", "trino": "timestamp with time zone"}
+    zoned = {
+        "postgres": "timestamptz",
+        "duckdb": "timestamptz",
+        "spark": "timestamp",
+        "trino": "timestamp with time zone",
+    }
     if engine.name not in zoned:
         pytest.skip(f"{engine.name} takes no time with an offset")
     own = engine.table({"id": "int", "t": zoned[engine.name]}, [(1, "2026-01-02 00:00:00+00:00")])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from airflow_dq_provider import run_checks
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
+from airflow_dq_provider.cli import main
 from airflow_dq_provider.model.errors import UsageError
 from tests.servers.kafka import MockKafka
 from tests.servers.process import HOST, free_port
@@ -62,6 +63,13 @@ def test_a_drop_is_judged_against_history(kafka):
     (result,) = check("clicks", rule, at=NOON)
     assert (result.status, result.value, result.baseline) == ("red", 4, 10)
     assert result.message.startswith("4 messages in 10 min, down 60%")
+
+
+def test_a_topic_with_dots_is_found_by_its_whole_name(kafka, capsys):
+    kafka.send("eu.shop.carts.v1", minutes_before(NOON, 2, 1))
+    check("eu.shop.carts.v1", FLOWING, at=NOON)
+    assert main(["history", "eu.shop.carts.v1"]) == 0
+    assert "2 messages in 10 min" in capsys.readouterr().out
 
 
 def test_an_empty_topic_does_not_pass(kafka):

@@ -56,7 +56,8 @@ class TopicFreshness(StreamCheck):
         age = Fraction(now - newest, 1000)
         if age < -_CLOCK_SKEW_SECONDS:
             raise CheckError(f"the newest message is dated {display_duration(-age)} in the future")
-        return Reading(max(age, Fraction()), None)
+        details = {"newest": datetime.fromtimestamp(newest / 1000, UTC).isoformat()}
+        return Reading(max(age, Fraction()), None, details=details)
 
     def describe(self, reading: Reading) -> str:
         return f"the newest message is {self.shown(reading.value)} old"

@@ -117,6 +117,11 @@ class MySqlSql(Sql):
     timestamp_type = "DATETIME(6)"
     whole_value_pattern = r"(?-i){flags}\A(?:{pattern})\z"
 
+    def literal(self, value: str, column: Column, zone: tzinfo | None = None) -> Node:
+        # BOOLEAN is another name for TINYINT.
+        as_number = {"true": "1", "false": "0"}.get(value.lower()) if column.type.startswith("tinyint") else None
+        return super().literal(as_number or value, column, zone)
+
     def float_literal(self, value: Decimal, column: Column) -> Node:
         return nodes.cast(self.number(value), "FLOAT" if column.type.startswith("float") else "DOUBLE")
 

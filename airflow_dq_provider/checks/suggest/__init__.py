@@ -1,0 +1,1 @@
+"""Profiles a table, and proposes rules that its recent partitions pass."""

@@ -1,0 +1,31 @@
+"""The arguments of the commands that take one table: `dq history`, `dq rows` and `dq suggest`."""
+
+import argparse
+from typing import Any
+
+from airflow_dq_provider.cli.parser import _add_url_and_time, _command, _count
+
+
+def add_table_commands(commands: Any) -> None:
+    history = _command(commands, "history", "history:history", "Show a table's stored results")
+    _add_result_filters(history)
+    history.add_argument("--limit", type=_count, default=30, help="how many reports (default: 30)")
+
+    rows = _command(commands, "rows", "rows:rows", "Show the rows behind a table's latest red or orange result")
+    _add_result_filters(rows)
+    rows.add_argument("--url", help="connect to this warehouse, without Airflow, in place of the connection")
+    rows.add_argument("--limit", type=_count, default=20, help="how many rows (default: 20)")
+
+    suggest = _command(commands, "suggest", "suggest:suggest", "Profile a table, and print a rule file for it")
+    suggest.add_argument("table", metavar="TABLE")
+    suggest.add_argument("--conn-id", help="the Airflow connection")
+    _add_url_and_time(suggest)
+    suggest.add_argument("--partition", help="a partition expression (default: the table's daily partition, if any)")
+    suggest.add_argument("--partitions", type=_count, default=31, metavar="N", help="how many to profile (default: 31)")
+
+
+def _add_result_filters(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", metavar="TABLE")
+    parser.add_argument("--conn-id", help="the connection or warehouse, where the name is ambiguous")
+    parser.add_argument("--rule", help="only the rule with this name")
+    parser.add_argument("--partition", help="only this partition, such as dt=20260102")

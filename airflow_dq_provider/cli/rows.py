@@ -1,0 +1,60 @@
+"""`dq rows`."""
+
+from argparse import Namespace
+from contextlib import closing
+
+from airflow_dq_provider.api import open_store, open_warehouses
+from airflow_dq_provider.checks.problem_rows import read_rows
+from airflow_dq_provider.cli.context import find_table, report_filters
+from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
+from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.model.report import Report
+from airflow_dq_provider.model.result import Result, Status
+from airflow_dq_provider.store.reports import load_reports
+from airflow_dq_provider.store.result_tables import reports
+from airflow_dq_provider.warehouses.urls import source_from_url
+
+_MOST_REPORTS = 100
+
+
+def rows(arguments: Namespace) -> None:
+    with logs_to_stderr():
+        report, result = _latest_finding(arguments)
+        with open_warehouses(arguments.url) as warehouses:
+            warehouse = warehouses.own(arguments.conn_id or report.conn_id)
+            if warehouse.source.name != report.table.warehouse:
+                raise UsageError(f"the result is from {report.table.warehouse}: give it with --url or --conn-id")
+            found = read_rows(result, warehouse, arguments.limit + 1)
+    shown, has_more = found.rows[: arguments.limit], len(found.rows) > arguments.limit
+    if arguments.json:
+        about = {"table": result.table, "partition": result.partition, "rule": result.rule, "kept_in": found.kept_in}
+        print_json(about | {"columns": found.columns, "rows": shown, "has_more": has_more})
+        return
+    origin = f"as kept in {found.kept_in}" if found.kept_in else "as the table is now"
+    title = f"{result.rule}, {result.table} {result.partition or ''}".strip()
+    print_table(
+        found.columns, [["NULL" if cell is None else cell for cell in row] for row in shown], f"{title}, {origin}"
+    )
+    if has_more:
+        print(f"There are more than these {arguments.limit:,}: raise --limit.")
+
+
+def _latest_finding(arguments: Namespace) -> tuple[Report, Result]:
+    warehouse = source_from_url(arguments.url).name if arguments.url else arguments.conn_id
+    with closing(open_store()) as store, store.read() as connection:
+        table = find_table(connection, arguments.table, warehouse)
+        filters = [reports.c.table_id == table.id, *report_filters(arguments.partition, arguments.rule)]
+        found = load_reports(connection, *filters, reports.c.status != Status.PASS.value, limit=_MOST_REPORTS)
+    for report in found:
+        findings = [
+            result
+            for result in report.results
+            if result.rows_sql
+            and result.status in {Status.RED, Status.ORANGE}
+            and arguments.rule in {None, result.rule}
+        ]
+        if len(findings) > 1:
+            raise UsageError(f"choose one with --rule: {', '.join(repr(result.rule) for result in findings)}")
+        if findings:
+            return report, findings[0]
+    raise UsageError(f"no such red or orange result with problem rows is stored for {table}")
