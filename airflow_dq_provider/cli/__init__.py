@@ -1,5 +1,6 @@
 """The `dq` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -10,6 +11,8 @@ from airflow_dq_provider.model.errors import DataQualityError, UsageError
 def main(arguments: Sequence[str] | None = None, program: str = "dq") -> int:
     """Return the exit status: 0 not blocked, 1 blocked or not checked, 2 bad usage or bad rules."""
     namespace = build_parser(program).parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack a name's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return load_command(namespace.command)(namespace) or 0
     except DataQualityError as error:

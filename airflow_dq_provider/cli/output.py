@@ -25,7 +25,7 @@ _UNWRAPPED_WIDTH = 10_000
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, ensure_ascii=False, default=str))
+    print(json.dumps(document, indent=2, ensure_ascii=sys.stdout.encoding != "utf-8", default=str))
 
 
 @contextmanager

@@ -62,6 +62,8 @@ def _syntax_fault(error: yaml.MarkedYAMLError, content: bytes, file: str) -> tup
     hint = typing_hint(line + "".join(lines[max(numbers[0] - 1, 0) : numbers[0]]))
     if re.match(r"[ -]*\t", line):
         hint = " (indent with spaces, not tabs)"
+    elif line.startswith("```"):
+        hint = " (remove Markdown's ``` lines)"
     elif not hint and re.search(r": +[>*%@`!]|\{.*\$[\[{]|: .*: ", line):
         hint = " (put the value in quotes)"
     return f"this is not valid YAML: {error.problem}{hint}", Place(file, numbers[0] + 1)

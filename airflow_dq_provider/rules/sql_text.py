@@ -21,6 +21,8 @@ _ACTING_FUNCTION = re.compile(
     r"|query_to_xml\w*|(?:try_)?reflect2?|java_method|load_extension|writefile|sys_exec|sys_eval|get_lock"
     r"|(?:force_)?checkpoint|(?:postgres|mysql|sqlite)_execute|(?:enable|disable)_(?:logging|profiling)"
 )
+# Some engines read these as a space, and others as part of a name.
+_ODD_SPACE = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]")
 _NO_TOKEN = Token("sign", "", 0)
 
 
@@ -94,6 +96,8 @@ def _clean_query(sql: str, dialect: str) -> str:
 def _read(sql: str, dialect: str) -> tuple[list[Token], list[Token]]:
     """Split into code and comments."""
     tokens = list(tokenize(sql, dialect))
+    if any(token.kind in {"word", "sign"} and _ODD_SPACE.search(token.text) for token in tokens):
+        raise ValueError("there is a full-width, no-break or invisible space outside quotes: type an ordinary one")
     comments = [token for token in tokens if token.kind == "comment"]
     for comment in comments:
         if comment.text.startswith(("/*!", "/*M!")):

@@ -49,7 +49,7 @@ class Lexicon:
             # Before signs, so that the dot of `1.INTO` does not make a column of the keyword.
             "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
             "parameter": r"\$[0-9]+",
-            "sign": r"\S",
+            "sign": r"[^ \t\r\n\f]",
         }
         return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()), re.DOTALL)
 

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -65,6 +66,16 @@ def test_a_mistyped_date_in_sql_is_a_warning(validate):
     _, output, _ = validate(f"table: t\n{NOTIFY}\nrules:\n- check: row_count\n  where: {where}")
     assert output.startswith("warning: a.yaml:1: t: $[yyyymmd-1] is not a date expression")
     assert output.endswith("1 warning.\n")
+
+
+def test_an_ascii_terminal_gets_escapes(validate, monkeypatch):
+    def printed(*options):
+        monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+        validate("table: é订单", *options)
+        return terminal.buffer.getvalue()
+
+    assert rb"\u8ba2\u5355 has no enabled rule" in printed()
+    assert json.loads(printed("--json"))["monitors"][0]["table"] == "é订单"
 
 
 def test_json_lists_monitors_and_warnings(validate):

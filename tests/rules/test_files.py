@@ -56,9 +56,10 @@ def test_a_file_as_people_save_it_gives_the_same_monitor(folder, saved):
         (CLEAN + "    columns: b\n", 9, "repeats the key 'columns'"),
         (CLEAN + "Rules: []\n", 9, "'Rules' is repeated"),
         (CLEAN + "  - {name: 金额不为空, check: row_count}\n", 9, "two rules are named"),
+        (f"```yaml\n{CLEAN}```", 1, "Markdown"),
         ("just some text", 1, "a monitor has keys"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_or_a_message_that_names_the_cause(folder, saved, line, cause):
     (problem,) = folder.problems(saved)

@@ -33,6 +33,7 @@ def test_every_engine_has_a_lexicon():
         "WITH a AS (SELECT 1) INSERT t SELECT 1",
         "FROM t INSERT OVERWRITE TABLE u SELECT a",
         "SELECT a INTO copy FROM t",
+        "SELECT a\u00a0INTO\u3000copy FROM t",
         "SELECT 1.INTO OUTFILE 'f'",
         "SELECT 1e0INTO OUTFILE 'f'",
         "SELECT \\NINTO OUTFILE 'f'",
