@@ -18,7 +18,7 @@ from airflow_dq_provider.alerts.delivery import send_directly
 from airflow_dq_provider.alerts.notifier import Notifier
 from airflow_dq_provider.checks.run import Checked, check_monitor, failed_report
 from airflow_dq_provider.model.assignment import Assignment, Roster
-from airflow_dq_provider.model.errors import DataQualityError, StoreError, WarehouseUnavailableError
+from airflow_dq_provider.model.errors import CheckError, DataQualityError, StoreError, WarehouseUnavailableError
 from airflow_dq_provider.model.report import Attempt, Report
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.notify import Subscription
@@ -43,6 +43,7 @@ class GateWork:
     assignment: Assignment
     monitors: tuple[Monitor, ...]  # several where a rule file names the partition twice
     roster: Roster
+    refusal: CheckError | None = None  # why checking this partition would mislead
 
     @property
     def publishes(self) -> bool:
@@ -123,6 +124,9 @@ class GateRunner:
 
     def _check_monitor(self, work: GateWork, monitor: Monitor) -> Checked:
         at = monitor.local_time(work.assignment.scheduled_at, work.assignment.scheduled_at.tzinfo)
+        if work.refusal:
+            table = work.assignment.table
+            return Checked(failed_report(monitor, at=at, table=table, error=work.refusal, attempt=self.attempt))
         try:
             return check_monitor(monitor, at=at, warehouses=self.warehouses, store=self.store, attempt=self.attempt)
         except StoreError as error:

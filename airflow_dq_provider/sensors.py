@@ -11,7 +11,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from airflow_dq_provider.integration.gate_operator import given, task_failure
 from airflow_dq_provider.integration.gate_templates import is_templated
 from airflow_dq_provider.integration.gate_time import dag_zone, read_time, scheduled_times
-from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.model.errors import StoreError, UsageError
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -28,6 +28,8 @@ class QualityGateSensor(BaseSensorOperator):
 
     `since` is the earliest scheduled time of a gate's run that counts: a time, a date expression such as
     `$[yyyy-mm-dd]`, or a timedelta before this run's scheduled time. A whole table needs it.
+
+    With `inputs_of`, the id of a task in this DAG, it waits for this cycle of each monitored table that the task reads.
     """
 
     template_fields = ("conn_id", "table", "partition", "since", "at")
@@ -36,7 +38,8 @@ class QualityGateSensor(BaseSensorOperator):
     def __init__(
         self,
         *,
-        table: str,
+        table: str | None = None,
+        inputs_of: str | None = None,
         conn_id: str | None = None,
         partition: str | None = None,
         since: str | datetime | timedelta | None = None,
@@ -49,6 +52,7 @@ class QualityGateSensor(BaseSensorOperator):
         super().__init__(**kwargs)
         self.conn_id, self.table, self.partition, self.timezone = conn_id, table, partition, timezone
         self.since, self.at, self.on_blocked, self.deferrable = since, at, on_blocked, deferrable
+        self.inputs_of = inputs_of
         try:
             self._validate()
         except UsageError as error:
@@ -73,7 +77,11 @@ class QualityGateSensor(BaseSensorOperator):
             if self.soft_fail or self.never_fail:
                 raise AirflowSkipException(str(error)) from None
             raise
-        waits = [wait.to_json() for wait in self._waits(context)]
+        try:
+            waits = [wait.to_json() for wait in self._waits(context)]
+        except StoreError:
+            # The trigger then fires as soon as the store is back, and this looks again.
+            waits = []
         self.defer(
             trigger=QualityGateTrigger(waits, self.poke_interval, self.on_blocked == "fail"),
             method_name="execute_complete",
@@ -86,6 +94,9 @@ class QualityGateSensor(BaseSensorOperator):
 
         try:
             clearance = look(self._waits(context))
+        except StoreError as error:
+            self.log.info("Waiting: %s", error)
+            return False
         except UsageError as error:
             raise task_failure(error) from None
         if clearance.is_blocked and self.on_blocked == "fail":
@@ -99,10 +110,12 @@ class QualityGateSensor(BaseSensorOperator):
     def _validate(self) -> None:
         from airflow_dq_provider.integration.gate_monitors import validate
 
-        validate(self._keys(), [{"check": "row_count"}])
+        if (self.table is None) == (self.inputs_of is None) or (self.inputs_of and (self.conn_id or self.partition)):
+            raise UsageError("give either table, with its conn_id and partition, or inputs_of")
+        validate({"table": "t"} | self._keys(), [{"check": "row_count"}])
         if self.on_blocked not in {"wait", "fail"}:
             raise UsageError(f"on_blocked must be 'wait' or 'fail', not '{self.on_blocked}'")
-        if self.partition is None and self.since is None:
+        if self.table is not None and self.partition is None and self.since is None:
             raise UsageError(_NEEDS_SINCE)
         if not is_templated(self.since):
             self._since(datetime.now().astimezone())
@@ -114,6 +127,10 @@ class QualityGateSensor(BaseSensorOperator):
         from airflow_dq_provider.integration.gate_monitors import place_of
         from airflow_dq_provider.integration.gate_wait import Wait
 
+        if self.inputs_of is not None:
+            from airflow_dq_provider.integration.input_waits import input_waits
+
+            return input_waits(self, context, self._since)
         # Left out, the partition is the whole table, whatever the default in dq.yaml.
         monitor = place_of({"partition": "NOTAPARTITIONTABLE"} | self._keys())
         with open_warehouses() as warehouses:

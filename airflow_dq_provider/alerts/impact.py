@@ -7,8 +7,8 @@ from airflow_dq_provider.lineage.answers import Node
 from airflow_dq_provider.lineage.drawing import label
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.flows import load_graph
 from airflow_dq_provider.store.standings import load_standings
+from airflow_dq_provider.store.subgraphs import load_subgraph
 
 
 def find_impact(connection: sa.Connection, table: Table, partition: Partition) -> AlertContext:
@@ -16,8 +16,8 @@ def find_impact(connection: sa.Connection, table: Table, partition: Partition) -
     # Most gates send no alert, and need no networkx.
     from airflow_dq_provider.lineage.graph import LineageGraph
 
-    graph = LineageGraph(load_graph(connection, with_columns=False))
-    impact, upstream = graph.impact(table), graph.upstream(table).tables
+    impact = LineageGraph(load_subgraph(connection, [table], "downstream", with_columns=False)).impact(table)
+    upstream = LineageGraph(load_subgraph(connection, [table], "upstream", with_columns=False)).upstream(table).tables
     standings = load_standings(connection, upstream, None)
     red = [other for other in upstream if standings[other].status in {"blocked", "red"}]
     return AlertContext(

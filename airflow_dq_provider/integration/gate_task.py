@@ -9,6 +9,7 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from airflow_dq_provider.integration.alerts import airflow_notifier
 from airflow_dq_provider.integration.gate_asset import event_extra, quality_asset
+from airflow_dq_provider.integration.gate_lineage import refuse_unwritten
 from airflow_dq_provider.integration.gate_operator import GateOperator
 from airflow_dq_provider.integration.gate_roster import RunGates
 from airflow_dq_provider.integration.gate_store import open_shared_store
@@ -34,6 +35,7 @@ def run_task(
         instance = context["ti"]
         gate = Gate(instance.dag_id, instance.task_id, -1 if instance.map_index is None else instance.map_index)
         works = RunGates(context, warehouses).works(operator, gate)
+        works = refuse_unwritten(works, operator, instance.run_id, store)
         for work in works:
             _require_outlets(operator, work)
         runner = GateRunner(

@@ -22,15 +22,17 @@ class Wait:
     table: Table
     partition: Partition
     since: datetime | None = None
+    only_blocks: bool = False  # pending or unchecked is good enough
 
     def to_json(self) -> dict[str, Any]:
         since = self.since and self.since.isoformat()
-        return {"table": list(astuple(self.table)), "partition": str(self.partition), "since": since}
+        place = {"table": list(astuple(self.table)), "partition": str(self.partition)}
+        return place | {"since": since, "only_blocks": self.only_blocks}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
         since = datetime.fromisoformat(values["since"]) if values["since"] else None
-        return cls(Table(*values["table"]), Partition.parse(values["partition"]), since)
+        return cls(Table(*values["table"]), Partition.parse(values["partition"]), since, values["only_blocks"])
 
 
 def look(waits: Sequence[Wait]) -> Clearance:
@@ -40,8 +42,10 @@ def look(waits: Sequence[Wait]) -> Clearance:
             found = [load_clearance(connection, wait.table, wait.partition, wait.since) for wait in waits]
     except StoreError as error:
         return Clearance(False, False, str(error))
+    found = [one for wait, one in zip(waits, found, strict=True) if one.is_blocked or not wait.only_blocks]
     holding = [clearance for clearance in found if not clearance.is_clear]
-    reason = printable(". ".join(clearance.reason for clearance in holding or found))
+    reasons = dict.fromkeys(clearance.reason for clearance in holding or found)
+    reason = printable(". ".join(reasons)) or "nothing upstream is blocked"
     return Clearance(not holding, any(clearance.is_blocked for clearance in holding), reason)
 
 

@@ -1,9 +1,11 @@
 """The graph of tables, and the questions that it answers. Cycles and self-reads are ordinary."""
 
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from itertools import chain
 
 import networkx as nx
 
@@ -17,7 +19,7 @@ _Step = tuple[tuple[str, str], tuple[str, str], str]
 
 
 class LineageGraph:
-    """Built from `store.flows.load_graph`. Its nodes are tables; columns are decoded only on the edges walked."""
+    """Built from `load_graph` or `load_subgraph`. Its nodes are tables; columns are decoded on the edges walked."""
 
     def __init__(self, stored: StoredGraph) -> None:
         self._stored = stored
@@ -59,6 +61,11 @@ class LineageGraph:
             )
         return Trace(start, direction, depths, links)
 
+    def ancestors(self, tables: Collection[Table]) -> set[Table]:
+        """Return the other tables upstream of any of these."""
+        depths = self._depths(self._graph.reverse(copy=False), {table.id for table in tables} & set(self._graph))
+        return {self._stored.tables[key] for key, depth in depths.items() if depth}
+
     def columns_of(self, table: Table) -> set[str]:
         """Return the table's columns that some edge names."""
         found: set[str] = set()
@@ -74,11 +81,12 @@ class LineageGraph:
         reach = self._impact({table.id: set(columns or self.columns_of(table))}, whole=not columns)
         return Impact([reached for reached in reach.tables if reached.depth], reach.jobs)
 
-    def impact_of_job(self, job: Job) -> Impact:
-        """Return the tables that the job writes, at depth 0, and all that they reach."""
-        job_id = job.id
-        written = {table_id for writer, table_id in self._stored.writes if writer == job_id}
-        reach = self._impact({key: self.columns_of(self._stored.tables[key]) for key in written}, whole=True)
+    def impact_of_job(self, job: Job, written: Collection[Table] | None = None) -> Impact:
+        """Return the tables that the job writes, at depth 0, and all that they reach. A subgraph needs `written`."""
+        if written is None:
+            job_id = job.id
+            written = [self._stored.tables[key] for writer, key in self._stored.writes if writer == job_id]
+        reach = self._impact({table.id: self.columns_of(table) for table in written}, whole=True)
         return Impact(reach.tables, [other for other in reach.jobs if other != job])
 
     def _impact(self, failed: Mapping[str, set[str]], *, whole: bool) -> Impact:
@@ -86,7 +94,8 @@ class LineageGraph:
         depths = self._depths(self._graph, failed)
         columns, rows, used = self._spread(failed, list(depths), whole)
         if not whole:
-            depths = self._depths(nx.DiGraph([edge[:2] for edge in used]), failed)
+            carrying = [edge[:2] for edge in used] + [(key, key) for key in failed]
+            depths = self._depths(nx.DiGraph(carrying), failed)
         # A job that reads a table into no other, such as a report, may use any of its columns.
         spared = {(edge.job_id, edge.source_id) for edge in ([] if whole else self._stored.edges)}
         spared -= {(edge.job_id, edge.source_id) for edge in used}
@@ -125,9 +134,11 @@ class LineageGraph:
                 for edge in self._edges_at(source, "downstream"):
                     target = edge.target_id
                     direct, indirect = _decode(edge.columns)
-                    derived = [name for column in bad.intersection(direct) for name in direct[column]]
-                    if not columns[target].issuperset(derived):
-                        columns[target].update(derived)
+                    derived = [names for column, names in direct.items() if column in bad]
+                    known = len(columns[target])
+                    # Interned, since most names recur in table after table.
+                    columns[target].update(map(sys.intern, chain.from_iterable(derived)))
+                    if len(columns[target]) > known:
                         waiting.add(target)
                     if whole:
                         continue
@@ -141,7 +152,6 @@ class LineageGraph:
 
     @staticmethod
     def _depths(graph: "nx.DiGraph[str]", starts: Collection[str]) -> dict[str, int]:
-        graph.add_nodes_from(starts)
         return {key: depth for depth, layer in enumerate(nx.bfs_layers(graph, list(starts))) for key in layer}
 
     def _edges_at(self, key: str, direction: Direction) -> list[StoredEdge]:

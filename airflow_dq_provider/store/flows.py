@@ -41,10 +41,13 @@ def save_flow(
 
 
 def load_edges(connection: sa.Connection, *, with_columns: bool = True) -> list[StoredEdge]:
-    """Return every edge. Without columns, each is marked as not complete."""
+    return list(map(StoredEdge._make, connection.execute(sa.select(*edge_columns(with_columns))).all()))
+
+
+def edge_columns(with_columns: bool) -> tuple[sa.ColumnElement[Any], ...]:
+    """What to select for a StoredEdge. Without its columns, an edge is marked as not complete."""
     detail = (edges.c.complete, edges.c.column_edges) if with_columns else (sa.false(), sa.literal("[{},{}]"))
-    rows = connection.execute(sa.select(edges.c.source_id, edges.c.target_id, edges.c.job_id, *detail))
-    return list(map(StoredEdge._make, rows.all()))
+    return edges.c.source_id, edges.c.target_id, edges.c.job_id, *detail
 
 
 def load_tables(connection: sa.Connection) -> dict[str, Table]:
@@ -81,6 +84,14 @@ def written_tables(connection: sa.Connection) -> dict[Table, list[Job]]:
     return _users(connection, flow_tables.c.is_written)
 
 
+def tables_written_by(connection: sa.Connection, job: Job) -> set[Table]:
+    return set(_users(connection, flow_tables.c.is_written, _in_flows_of(job)))
+
+
+def tables_read_by(connection: sa.Connection, job: Job) -> set[Table]:
+    return set(_users(connection, flow_tables.c.is_read, _in_flows_of(job)))
+
+
 def sources_of(connection: sa.Connection, table: Table) -> list[Table]:
     """Return the tables that feed this one directly, itself included if it does."""
     feeding = sa.select(edges.c.source_id).where(edges.c.target_id == table.id)
@@ -110,6 +121,10 @@ def to_json(value: Any) -> str:
 def _exists(index: int, reporting: int, instances: int | None) -> bool:
     """Whether a task still has the instance `index`, given that the instance `reporting` has just run."""
     return reporting >= 0 and index >= 0 and (instances is None or index < instances)
+
+
+def _in_flows_of(job: Job) -> sa.ColumnElement[bool]:
+    return flow_tables.c.flow_id.in_(sa.select(flows.c.flow_id).where(flows.c.job_id == job.id))
 
 
 def _users(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[Table, list[Job]]:

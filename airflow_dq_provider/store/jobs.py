@@ -21,6 +21,10 @@ def load_jobs(connection: sa.Connection, dag_id: str | None = None) -> dict[str,
     return {key: Job(*values) for key, *values in connection.execute(query).all()}
 
 
+def is_known(connection: sa.Connection, job: Job) -> bool:
+    return connection.execute(sa.select(jobs.c.id).where(jobs.c.id == job.id)).first() is not None
+
+
 def job_from_row(row: Any) -> Job:
     return Job(row.dag_id, row.task_id, row.owner, row.has_deadline)
 

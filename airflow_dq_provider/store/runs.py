@@ -40,6 +40,11 @@ def save_runs(connection: sa.Connection, found: Sequence[Run]) -> None:
     _observe(connection, found)
 
 
+def forget_run(connection: sa.Connection, run: Run) -> None:
+    """For a run that began, and then skipped itself."""
+    connection.execute(runs.delete().where(runs.c.id == run.id))
+
+
 def forget_old_runs(connection: sa.Connection, job: Job, now: datetime) -> None:
     connection.execute(runs.delete().where(runs.c.job_id == job.id, runs.c.started_at < now - KEPT_FOR))
     connection.execute(reads.delete().where(reads.c.job_id == job.id, reads.c.read_at < now - KEPT_FOR))
@@ -69,7 +74,9 @@ def load_reads(connection: sa.Connection, table: Table, *, since: datetime) -> l
         .order_by(reads.c.read_at, reads.c.position)
     )
     return [
-        TableRead(table, row.read_at, job_from_row(row), tuple(map(range_from_json, json.loads(row.ranges))), row.by_writer)
+        TableRead(
+            table, row.read_at, job_from_row(row), tuple(map(range_from_json, json.loads(row.ranges))), row.by_writer
+        )
         for row in connection.execute(query)
     ]
 

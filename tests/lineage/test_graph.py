@@ -10,6 +10,7 @@ from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.flows import load_graph, save_flow
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs, save_jobs
+from airflow_dq_provider.store.subgraphs import load_subgraph
 
 RAW, CLEAN, DAILY, NAMES, COPY = (Table("wh", "db", name) for name in ("raw", "clean", "daily", "names", "copy"))
 CLEANING, SUMMING = Job("ods", "clean", "ingest"), Job("dws", "sum", "finance, ingest")
@@ -121,4 +122,10 @@ def test_column_impact_is_reachability_in_any_graph(store, pairs):
     graph = graph_of(store, flows)
     reached = graph.impact(tables[0], ["a"]).tables
     assert {(entry.table, column) for entry in reached for column in entry.columns} == expected
+    with store.read() as connection:
+        assert LineageGraph(load_subgraph(connection, tables[:1], "downstream")).impact(tables[0]) == graph.impact(
+            tables[0]
+        )
+        near = LineageGraph(load_subgraph(connection, tables[:1], "upstream", depth=2))
+        assert near.upstream(tables[0], "a", depth=2) == graph.upstream(tables[0], "a", depth=2)
     assert {node for node in graph.downstream(tables[0], "a").depths if node.table != tables[0]} == expected

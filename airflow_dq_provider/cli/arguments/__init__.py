@@ -1,0 +1,1 @@
+"""The arguments of each area's commands."""

@@ -1,0 +1,40 @@
+"""Which of a DAG's tasks write the data that its gates check."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from airflow_dq_provider.integration.gate_operator import is_gate
+
+_IDLE_KINDS = {"EmptyOperator", "BaseSensorOperator", "SkipMixin"}
+
+
+def gates_after(task: Any, *, at_any_distance: bool = False) -> list[Any]:
+    """Return the gates that follow a task with no other producer between them, or else all that follow it."""
+    if _writes_nothing(task):
+        return []
+    task = task.dag.get_task(task.task_id)
+    later = task.get_flat_relatives(upstream=False) if at_any_distance else _nearest(task, upstream=False)
+    return list(filter(is_gate, later))
+
+
+def producers_before(gate: Any) -> list[Any]:
+    """Return the tasks that a gate follows with no other producer between them."""
+    return [task for task in _nearest(gate.dag.get_task(gate.task_id), upstream=True) if not _writes_nothing(task)]
+
+
+def _nearest(start: Any, *, upstream: bool) -> Iterator[Any]:
+    """Yield the relatives up to and including the first producer on each path."""
+    seen, waiting = {start.task_id}, [start]
+    while waiting:
+        for task in waiting.pop().get_direct_relatives(upstream=upstream):
+            if task.task_id not in seen:
+                seen.add(task.task_id)
+                yield task
+                if _writes_nothing(task):
+                    waiting.append(task)
+
+
+def _writes_nothing(task: Any) -> bool:
+    """Gates, sensors, branches and empty tasks."""
+    kind = task.operator_class if task.is_mapped else type(task)
+    return is_gate(task) or any(base.__name__ in _IDLE_KINDS for base in getattr(kind, "__mro__", ()))
