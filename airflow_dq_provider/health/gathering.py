@@ -19,7 +19,7 @@ from airflow_dq_provider.health.lineage_evidence import LineageEvidence
 from airflow_dq_provider.health.similarity import find_twins
 from airflow_dq_provider.health.snapshots import Snapshot
 from airflow_dq_provider.model.health import Problem
-from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.model.table import KEPT_ROWS_PREFIX, Table
 from airflow_dq_provider.rules.asset import Asset, asset_from_properties
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import Monitor
@@ -80,6 +80,8 @@ class Gatherer:
                 )
 
     def _is_exempt(self, table: Table) -> bool:
+        if table.name.startswith(KEPT_ROWS_PREFIX):
+            return True
         return any(not it.features and it.covers(table.database, table.name) for it in self._settings.exemptions)
 
     def _monitored_partition(self, table: Table) -> tuple[str, ...]:

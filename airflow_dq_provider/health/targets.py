@@ -12,6 +12,7 @@ from airflow_dq_provider.model.health import Problem
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.health_settings import EVERY_DATABASE, HealthSettings
 from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.rules.streams import StreamMonitor
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.flows import load_graph
 from airflow_dq_provider.store.health_evidence import checked_tables
@@ -63,17 +64,20 @@ def find_targets(
     with store.read() as connection:
         graph = load_graph(connection, with_columns=False)
         checked = checked_tables(connection, (at - GATE_MEMORY, at))
-    for table, conn_id in {**{graph.tables[key]: None for _, key in graph.writes}, **checked}.items():
-        if finder.reaches(table.warehouse, conn_id):
+    in_tasks = {graph.tables[key] for job, key in graph.writes if graph.jobs[job].dag_id}.union(checked)
+    # Gates come first, since their reports name a connection.
+    for table in (*sorted(checked), *sorted({graph.tables[key] for _, key in graph.writes})):
+        # What has no database is a topic, and imported SQL may be of a warehouse that Airflow cannot reach.
+        if table.database and finder.reaches(table.warehouse, checked.get(table), should=table in in_tasks):
             finder.target(table).seen.add(table.name)
     for table in {graph.tables[edge.source_id] for edge in graph.edges}:
         if table.warehouse in finder.routes:
             finder.target(table).sources.add(table.name)
-    return [target for _, target in sorted(finder.targets.items())], list(dict.fromkeys(finder.problems))
+    return [target for _, target in sorted(finder.targets.items())], finder.problems
 
 
 def table_monitors(monitors: Sequence[Monitor]) -> list[Monitor]:
-    return [monitor for monitor in monitors if not getattr(monitor, "topic", None)]
+    return [monitor for monitor in monitors if not isinstance(monitor, StreamMonitor)]
 
 
 def monitors_by_table(monitors: Sequence[Monitor], warehouses: Warehouses) -> dict[Table, list[Monitor]]:
@@ -88,26 +92,32 @@ def monitors_by_table(monitors: Sequence[Monitor], warehouses: Warehouses) -> di
 class _Finder:
     def __init__(self, warehouses: Warehouses) -> None:
         self._warehouses = warehouses
-        self._tried: set[tuple[str, str | None]] = set()
+        self._tried: set[tuple[str, str | None, bool]] = set()
         self.routes: dict[str, tuple[str | None, str | None]] = {}  # a connection and a dialect, by warehouse
         self.targets: dict[tuple[str, str], Target] = {}
-        self.problems: list[Problem] = []
+        self._lost: dict[str, str] = {}
+        self._problems: list[Problem] = []
+
+    @property
+    def problems(self) -> list[Problem]:
+        lost = [Problem(name, "", "", why) for name, why in self._lost.items() if name not in self.routes]
+        return list(dict.fromkeys(self._problems + lost))
 
     def open(self, conn_id: str | None, dialect: str | None) -> Warehouse:
         warehouse = self._warehouses.own(conn_id, dialect)
         self.routes.setdefault(warehouse.source.name, (conn_id, dialect))
         return warehouse
 
-    def reaches(self, warehouse: str, conn_id: str | None) -> bool:
+    def reaches(self, warehouse: str, conn_id: str | None, *, should: bool) -> bool:
         """Whether a warehouse that only the store knows of has a connection. A URL stands for one warehouse only."""
-        if warehouse in self.routes or (warehouse, conn_id) in self._tried or self._warehouses.is_replaced:
+        if warehouse in self.routes or (warehouse, conn_id, should) in self._tried or self._warehouses.is_replaced:
             return warehouse in self.routes
-        self._tried.add((warehouse, conn_id))
+        self._tried.add((warehouse, conn_id, should))
         try:
             self.open(conn_id or warehouse, None)
         except (UsageError, CheckError) as error:
-            advice = "name its connection under health.databases"
-            self.problems.append(Problem(warehouse, "", "", f"tasks use it, but {error}: {advice}"))
+            if should:
+                self._lost[warehouse] = f"tasks use it, but {error}: name its connection under health.databases"
         return warehouse in self.routes
 
     def target(self, table: Table) -> Target:
@@ -121,4 +131,4 @@ class _Finder:
         try:
             yield
         except (UsageError, CheckError) as error:
-            self.problems.append(Problem(conn_id or "the warehouse", "", table, str(error)))
+            self._problems.append(Problem(conn_id or "the warehouse", "", table, str(error)))

@@ -61,7 +61,7 @@ def days_read(facts: Facts, read: TableRead) -> DaysRead | None:
         first, last = partition_day(bounds.first or ""), partition_day(bounds.last or "")
         if bounds.column != facts.entry.day_column and (facts.entry.day_column or not first):
             continue
-        if bounds.opaque or (bounds.first and not first) or (bounds.last and not last):
+        if bounds.opaque or bounds.values == () or (bounds.first and not first) or (bounds.last and not last):
             return None
         if first and last and bounds.values:
             return DaysRead(first, last, frozenset(filter(None, map(partition_day, bounds.values))))
