@@ -1,10 +1,11 @@
 """Finds the tables that a monitor's rules name."""
 
-from airflow_dq_provider.model.errors import CheckError, UsageError
+from airflow_dq_provider.model.errors import CheckError, UsageError, WarehouseUnavailableError
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.streams import StreamMonitor
+from airflow_dq_provider.warehouses import ENGINES
 from airflow_dq_provider.warehouses.base import Warehouse
-from airflow_dq_provider.warehouses.catalog import TableInfo
+from airflow_dq_provider.warehouses.catalog import TableInfo, UniqueKey
 from airflow_dq_provider.warehouses.kafka import KafkaCluster
 from airflow_dq_provider.warehouses.pool import Warehouses
 
@@ -18,6 +19,7 @@ class Tables:
         self._own_conn_id = monitor.conn_id
         self._is_stream = isinstance(monitor, StreamMonitor)
         self._described: dict[tuple[Warehouse, str], TableInfo] = {}
+        self._unique_keys: dict[tuple[Warehouse, tuple[str, ...]], list[UniqueKey]] = {}
 
     def find(self, name: str, conn_id: str | None = None) -> tuple[Warehouse, TableInfo]:
         try:
@@ -32,3 +34,14 @@ class Tables:
         if (warehouse, name) not in self._described:
             self._described[warehouse, name] = warehouse.describe(name)
         return warehouse, self._described[warehouse, name]
+
+    def unique_keys(self, warehouse: Warehouse, info: TableInfo) -> list[UniqueKey]:
+        if (warehouse, info.parts) not in self._unique_keys:
+            try:
+                found = ENGINES[warehouse.dialect].unique_keys(warehouse, info)
+            except WarehouseUnavailableError:
+                raise
+            except CheckError:
+                found = []  # they only save work
+            self._unique_keys[warehouse, info.parts] = found
+        return self._unique_keys[warehouse, info.parts]

@@ -26,6 +26,14 @@ class Column:
 
 
 @dataclass(frozen=True)
+class UniqueKey:
+    """Only rows with a NULL in `nullable` can repeat it."""
+
+    columns: frozenset[str]
+    nullable: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class TableInfo:
     parts: tuple[str, ...]  # the qualified name, unquoted, in the catalog's own letter case
     columns: tuple[Column, ...]  # with the partition columns

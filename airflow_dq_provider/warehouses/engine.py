@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow_dq_provider.model.errors import CheckError, nearest_spelling
 from airflow_dq_provider.model.partition import Partition
-from airflow_dq_provider.warehouses.catalog import Column, TableInfo
+from airflow_dq_provider.warehouses.catalog import Column, TableInfo, UniqueKey
 from airflow_dq_provider.warehouses.families import family_of
 from airflow_dq_provider.warehouses.session import Session
 from airflow_dq_provider.warehouses.source import Address, Purpose
@@ -21,7 +21,6 @@ class Engine(ABC):
     name: ClassVar[str]
     session: ClassVar[type[Session]]
     most_name_parts: ClassVar[int] = 3
-    caches_files: ClassVar[bool] = False  # a connection goes on seeing the files that it first saw
 
     @abstractmethod
     def connect(self, address: Address, purpose: Purpose) -> Any:
@@ -41,6 +40,10 @@ class Engine(ABC):
     @abstractmethod
     def table_names(self, warehouse: "Warehouse", qualifiers: Sequence[str]) -> list[str]:
         """Return the names of the tables that a misspelt one with these qualifiers may have meant."""
+
+    def unique_keys(self, warehouse: "Warehouse", info: TableInfo) -> list[UniqueKey]:
+        """The keys that the engine enforces on every row, with no way for a loader to switch that off."""
+        return []
 
     def partitions(self, warehouse: "Warehouse", info: TableInfo) -> list[Partition] | None:
         return None

@@ -18,7 +18,9 @@ class DuplicateCount(BadRowCheck):
     ignore_nulls: Flag = Field(default=False, description="Skip rows with a NULL in the key.")
 
     def metrics(self, scope: Scope) -> dict[str, Metric]:
-        query = scope.sql.count_surplus(scope.columns(self.columns), scope.groups, scope.table, self._kept(scope))
+        keys = scope.columns(self.columns)
+        kept = nodes.all_of(self._kept(scope), _may_repeat(scope, {key.name for key in keys}))
+        query = scope.sql.count_surplus(keys, scope.groups, scope.table, kept)
         return {"value": scope.query(query)}
 
     def describe(self, reading: Reading) -> str:
@@ -33,6 +35,15 @@ class DuplicateCount(BadRowCheck):
 
     def _kept(self, scope: Scope) -> Node | None:
         return scope.kept_without_nulls(self.columns) if self.ignore_nulls else scope.kept
+
+
+def _may_repeat(scope: Scope, names: set[str]) -> Node | None:
+    """The rows that an enforced key leaves to be looked at."""
+    enforced = [key for key in scope.tables.unique_keys(scope.warehouse, scope.info) if key.columns <= names]
+    if not enforced:
+        return None
+    nullable = min((key.nullable for key in enforced), key=len)
+    return nodes.any_of(nodes.is_null(nodes.column(name)) for name in nullable) if nullable else exp.false()
 
 
 class DistinctCount(Check):

@@ -13,7 +13,7 @@ from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.values import parse_time
 from airflow_dq_provider.warehouses import session
 from airflow_dq_provider.warehouses.base import Warehouse
-from airflow_dq_provider.warehouses.catalog import Family, TableInfo
+from airflow_dq_provider.warehouses.catalog import Family, TableInfo, UniqueKey
 from airflow_dq_provider.warehouses.engine import Engine, unknown_size
 from airflow_dq_provider.warehouses.partitions import covers, no_partition, require_partition_columns
 from airflow_dq_provider.warehouses.session import Row, Session
@@ -119,6 +119,21 @@ class Postgres(Engine):
     def table_names(self, warehouse: Warehouse, qualifiers: Sequence[str]) -> list[str]:
         query = f"SELECT c.relname FROM {_TABLES} WHERE n.nspname <> 'pg_catalog' AND {self._within(qualifiers)}"
         return [name for (name,) in warehouse.query_catalog(query)]
+
+    def unique_keys(self, warehouse: Warehouse, info: TableInfo) -> list[UniqueKey]:
+        # An index does not cover inheriting tables, and may have an equality of its own. NOT NULL may be NOT VALID.
+        rows = warehouse.query_catalog(f"""
+            SELECT array_agg(a.attname::text), array_agg(a.attname::text) FILTER (WHERE NOT a.attnotnull OR EXISTS (
+                SELECT FROM pg_catalog.pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND NOT convalidated))
+            FROM pg_catalog.pg_index i
+            JOIN pg_catalog.pg_class c ON c.oid = i.indrelid AND (c.relkind = 'p' OR NOT c.relhassubclass)
+            CROSS JOIN generate_series(0, i.indnkeyatts - 1) place
+            JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[place]
+            JOIN pg_catalog.pg_opclass o ON o.oid = i.indclass[place]
+            WHERE i.indrelid = {self._oid(info)} AND i.indisunique AND i.indisvalid AND i.indimmediate
+                AND i.indpred IS NULL AND i.indexprs IS NULL
+            GROUP BY i.indexrelid HAVING bool_and(o.opcdefault AND a.attcollation = i.indcollation[place])""")
+        return [UniqueKey(frozenset(columns), tuple(sorted(nullable or ()))) for columns, nullable in rows]
 
     def _within(self, qualifiers: Sequence[str]) -> str:
         levels = zip(("n.nspname::text", "current_database()::text"), reversed(qualifiers), strict=False)

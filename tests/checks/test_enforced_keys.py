@@ -1,0 +1,51 @@
+"""An enforced key saves a scan on PostgreSQL, and never changes an answer."""
+
+import pytest
+
+from airflow_dq_provider import run_checks
+from tests.engines import make_engine
+
+pytestmark = pytest.mark.engine
+
+
+@pytest.fixture(scope="module")
+def postgres(request):
+    return make_engine("postgres", request)
+
+
+@pytest.mark.parametrize(
+    ("setup", "rows", "surplus"),
+    [
+        ("CREATE UNIQUE INDEX ON {t} (a)", "(1, 1), (2, 1), (NULL, 1), (NULL, 1)", 1),
+        ("CREATE UNIQUE INDEX ON {t} (a, b)", "(1, NULL), (1, NULL), (1, 1)", 1),
+        ("CREATE UNIQUE INDEX ON {t} (a, b, c)", "(1, 1, 1), (1, 1, 2)", 1),
+        ("CREATE UNIQUE INDEX ON {t} (c) INCLUDE (a)", "(1, 1, 1), (1, 1, 2)", 1),
+        ("CREATE UNIQUE INDEX ON {t} (a) WHERE b > 5", "(1, 1), (1, 1)", 1),
+        ("CREATE UNIQUE INDEX ON {t} (a, (c + 1))", "(1, 1, 1), (1, 1, 2)", 1),
+        ("CREATE INDEX ON {t} (a)", "(1, 1), (1, 1)", 1),
+        (
+            "ALTER TABLE {t} ADD PRIMARY KEY (a); CREATE TABLE {t}x () INHERITS ({t}); INSERT INTO {t}x VALUES (1, 1)",
+            "(1, 1)",
+            1,
+        ),
+        ("ALTER TABLE {t} ADD PRIMARY KEY (a)", "(1, 1), (2, 1)", 0),
+    ],
+)
+def test_duplicates(postgres, setup, rows, surplus):
+    table = postgres.table({"a": "int", "b": "int", "c": "int"})
+    postgres.run(f"{setup.format(t=table)}; INSERT INTO {table} VALUES {rows}")
+    monitor = {"table": table, "rules": [{"check": "duplicate_count", "columns": ["a", "b"]}]}
+    (result,) = run_checks(monitor, url=postgres.url, trial=True).results
+    assert result.value == surplus
+    is_scanned = any("Scan" in line for (line,) in postgres.rows(f"EXPLAIN {result.sql[-1]}"))
+    assert is_scanned == bool(surplus)
+
+
+def test_a_foreign_key_is_not_trusted_since_a_loader_can_switch_it_off(postgres):
+    parents, children = postgres.table({"id": "int"}), postgres.table({"id": "int"})
+    postgres.run(
+        f"ALTER TABLE {parents} ADD PRIMARY KEY (id); ALTER TABLE {children} ADD FOREIGN KEY (id) REFERENCES {parents};"
+        f"SET LOCAL session_replication_role = replica; INSERT INTO {children} VALUES (1)"
+    )
+    monitor = {"table": children, "rules": [{"check": "orphan_count", "column": "id", "other": {"table": parents}}]}
+    assert run_checks(monitor, url=postgres.url, trial=True).results[0].value == 1
