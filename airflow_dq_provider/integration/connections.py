@@ -99,8 +99,10 @@ def _setting(connection: Any, key: str) -> str:
 def _address(connection: Any, dialect: str) -> Address:
     extra, host, schema = connection.extra_dejson, connection.host or "", connection.schema or ""
     if dialect in FILE_DIALECTS:
-        # Airflow reads the URI sqlite:////a/b.db as a schema without a host.
-        return Address(database=extra.get("database") or "/".join(filter(None, (host, schema))), options=extra)
+        # In a URI, Airflow takes what follows the first slash of a path for a schema.
+        is_split = schema and (dialect == "sqlite" or not host)
+        path = f"{host}/{schema.lstrip('/')}" if is_split else host
+        return Address(database=extra.get("database") or path, options=extra)
     catalog = extra.get("catalog", "hive") if dialect == "trino" else ""
     return Address(host, connection.port, connection.login or "", connection.password or "", schema, catalog, extra)
 

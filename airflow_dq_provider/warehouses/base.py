@@ -33,7 +33,7 @@ class Warehouse:
         self._driver = ENGINES[source.dialect]
         shares_driver = list(DRIVERS.values()).count(DRIVERS[source.dialect]) > 1
         self._dialect = None if shares_driver and not source.dialect_is_declared else source.dialect
-        self._idle: list[tuple[Session, float]] = []
+        self._idle: dict[Session, float] = {}  # each with the time of its last use
         self._lock = threading.Lock()
 
     @property
@@ -89,14 +89,17 @@ class Warehouse:
 
     def close(self) -> None:
         """Close the connections that are not in use. A later statement connects again."""
-        with self._lock:
-            idle, self._idle = self._idle, []
-        side_by_side([session.close for session, _ in idle], _CLOSE_SECONDS)
+        self._close_idle(lambda session, since: True)
 
     def _forget_files(self) -> None:
-        if self._has_read and ENGINES[self._dialect or self.source.dialect].caches_files:
-            self._has_read = False
-            self.close()
+        self._close_idle(lambda session, since: session.caches_files and session.has_read_tables)
+
+    def _close_idle(self, is_unwanted: Callable[[Session, float], bool]) -> None:
+        with self._lock:
+            unwanted = [session for session, since in self._idle.items() if is_unwanted(session, since)]
+            for session in unwanted:
+                del self._idle[session]
+        side_by_side([session.close for session in unwanted], _CLOSE_SECONDS)
 
     def _use(self, purpose: Purpose, work: Callable[[Session], T]) -> T:
         self._limits.seconds_left()
@@ -112,17 +115,15 @@ class Warehouse:
         finally:
             if call.session and not call.is_stopped:
                 with self._lock:
-                    self._idle.append((call.session, time.monotonic()))
+                    self._idle[call.session] = time.monotonic()
 
     def _take(self, purpose: Purpose) -> Session | None:
+        self._close_idle(lambda session, since: time.monotonic() - since > _IDLE_SECONDS)
         with self._lock:
-            oldest = time.monotonic() - _IDLE_SECONDS
-            stale = [session for session, since in self._idle if since < oldest]
-            fresh = [(session, since) for session, since in self._idle if since >= oldest]
-            taken = next((session for session, _ in reversed(fresh) if session.purpose == purpose), None)
-            self._idle = [(session, since) for session, since in fresh if session is not taken]
-        side_by_side([session.close for session in stale], _CLOSE_SECONDS)
-        return taken
+            taken = next((session for session in reversed(self._idle) if session.purpose == purpose), None)
+            if taken:
+                del self._idle[taken]
+            return taken
 
     def _explain(self, error: Exception, call: Call[Any]) -> CheckError:
         if isinstance(error, DataQualityError):

@@ -8,6 +8,9 @@ from datetime import timedelta
 
 from airflow_dq_provider.model.errors import WarehouseUnavailableError
 
+# Each stop bounds its own wait, unless `cancel` runs in a signal handler that has interrupted one.
+_CANCEL_SECONDS = 15
+
 
 class Limits:
     def __init__(self) -> None:
@@ -44,7 +47,6 @@ class Limits:
         with self._lock:
             self._running.add(stop)
         try:
-            self.seconds_left()
             yield
         finally:
             with self._lock:
@@ -53,7 +55,7 @@ class Limits:
     def cancel(self) -> None:
         """Stop what runs and refuse all that follows. Returns when the servers have been told."""
         self._is_cancelled = True
-        side_by_side(list(self._running), None)
+        side_by_side(list(self._running), _CANCEL_SECONDS)
 
 
 def in_background(action: Callable[[], object]) -> threading.Thread:

@@ -21,7 +21,13 @@ class Session(ABC):
     def __init__(self, source: Source, purpose: Purpose, stopped: threading.Event) -> None:
         self.source, self.purpose, self.stopped = source, purpose, stopped
         self.dialect = source.dialect
+        self.has_read_tables = False
         self.connection = source.connect(purpose)
+
+    @property
+    def caches_files(self) -> bool:
+        """Whether it goes on seeing the files that a table had when it first read it."""
+        return False
 
     @abstractmethod
     def prepare(self) -> None:

@@ -44,6 +44,8 @@ class Source:
 
     def identify(self, name: str) -> Table:
         """Return the identity of the table that a rule or a statement calls `name`."""
+        if self.dialect == KAFKA:
+            return Table(self.name, "", name)
         *qualifiers, table = split_name(name)
         if len(qualifiers) > 1 and qualifiers[0].lower() == self.catalog.lower():
             del qualifiers[0]

@@ -1,4 +1,4 @@
-"""Keeps writes out of `query` on the engines that have no read-only session."""
+"""Keeps writes out of `query` where a session cannot be made read-only, or a statement could undo that."""
 
 from itertools import pairwise
 

@@ -21,9 +21,9 @@ class Hive(MetastoreEngine):
     def _listed_size(self, warehouse: Warehouse, info: TableInfo, partition: Partition | None) -> int:
         """This statement lists the files, where DESCRIBE would repeat statistics."""
         database, table = info.parts
-        rows = warehouse.query_catalog(
-            f"SHOW TABLE EXTENDED IN {self.quoted(database)} LIKE {self.text(table)}{self.partition_clause(partition)}"
-        )
+        statement = f"SHOW TABLE EXTENDED LIKE {self.text(table)}{self.partition_clause(partition)}"
+        # Even with `IN database`, Hive looks for the partition's table in the current one.
+        rows = warehouse.query(statement, flags=[f"USE {self.quoted(database)}"])
         sizes = [line.partition(":")[2] for line, *_ in rows if line and line.startswith("totalFileSize:")]
         if len(sizes) != 1 or not sizes[0].isdecimal():
             raise unknown_size(info, "it has no location, or Hive cannot list the files there")

@@ -50,8 +50,7 @@ class MySqlSession(Session):
             self.execute("SET information_schema_stats_expiry = 0")
 
     def query(self, sql: str, max_rows: int | None) -> list[Row]:
-        if self.dialect == "starrocks":
-            require_reading(sql, self.dialect)
+        require_reading(sql, self.dialect)
         if max_rows != self._select_limit:
             # The protocol has no way to stop fetching, so the server is told where to stop sending.
             self.execute(f"SET sql_select_limit = {_NO_LIMIT if max_rows is None else int(max_rows)}")

@@ -81,7 +81,8 @@ class Postgres(Engine):
             "dbname": address.database,
         }
         options: dict[str, Any] = _DEFAULTS | {key: value for key, value in place.items() if value}
-        options |= {key: value for key, value in address.options.items() if key in known}
+        # An extra also holds options for Airflow, but a misspelt one for TLS must not go unnoticed.
+        options |= {key: value for key, value in address.options.items() if key in known or key.startswith("ssl")}
         return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
 
     def is_passing(self, error: Exception) -> bool:

@@ -17,7 +17,6 @@ _VERSIONED_FORMATS = {"delta", "iceberg", "hudi", "paimon"}
 
 class Spark(MetastoreEngine):
     name = "spark"
-    caches_files = True
 
     def column(self, name: str, type_name: str) -> Column:
         column = super().column(name, type_name)

@@ -14,6 +14,7 @@ from TCLIService import ttypes
 
 from airflow_dq_provider.model.errors import CheckError, WarehouseUnavailableError
 from airflow_dq_provider.warehouses.session import Row, Session, fetch, keep_alive
+from airflow_dq_provider.warehouses.source import Purpose
 from airflow_dq_provider.warehouses.statements import require_reading
 
 # Statements run in the background, so no answer should take this long. Hive compiles before it answers, though.
@@ -29,6 +30,11 @@ logging.getLogger("thrift").addHandler(logging.NullHandler())
 
 class ThriftSession(Session):
     _expands_variables = False
+    _operation: Any = None
+
+    @property
+    def caches_files(self) -> bool:
+        return self.dialect == "spark"
 
     def prepare(self) -> None:
         if (line := self._socket()) is not None:
@@ -59,7 +65,12 @@ class ThriftSession(Session):
             self._run(cursor, sql)
 
     def interrupt(self) -> None:
-        """The connection carries one request at a time, so the thread that polls is the one to cancel."""
+        # This connection may be lost, or held by a poll. A load balancer could send the other one to another
+        # server, so the thread that polls cancels too.
+        operation, self._operation = self._operation, None
+        if operation:
+            with closing(self.source.connect(Purpose())) as other:
+                other.client.CancelOperation(ttypes.TCancelOperationReq(operation))
 
     def close(self) -> None:
         try:
@@ -71,12 +82,13 @@ class ThriftSession(Session):
         if self._expands_variables and "${" in sql:
             raise CheckError("the server would replace ${...} in the SQL, and does not let that be switched off")
         cursor.execute(sql, async_=True)
-        pause = _FIRST_PAUSE
+        self._operation, pause = cursor._operationHandle, _FIRST_PAUSE
         while (status := cursor.poll(get_progress_update=False)).operationState in _UNDER_WAY:
             if self.stopped.wait(pause):
                 cursor.cancel()
                 raise WarehouseUnavailableError("the query was cancelled")
             pause = min(1.3 * pause, _LONGEST_PAUSE)
+        self._operation = None
         if status.operationState == _STATE.ERROR_STATE:
             raise exc.OperationalError(status)
         if status.operationState != _STATE.FINISHED_STATE:
