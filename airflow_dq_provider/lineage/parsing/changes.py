@@ -98,7 +98,7 @@ class Changes(Queries):
 
     def _open(self, target: exp.Expr, others: list[exp.Expr], scope: Scope) -> dict[str, exp.Expr]:
         """Bring the statement's tables into the scope, and return them by alias."""
-        tables = {
+        tables: dict[str, exp.Expr] = {
             table.alias_or_name.lower(): table
             for item in (target, *others)
             for table in (item, *(join.this for join in item.args.get("joins") or ()))

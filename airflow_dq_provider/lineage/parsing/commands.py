@@ -3,43 +3,43 @@
 import re
 from typing import NamedTuple
 
+from airflow_dq_provider.lineage.parsing.patterns import Pattern
+
 _PART = r'(?:`[^`]++`|"[^"]++"|[\w$]++)'
 NAME = rf"{_PART}(?:\s*+\.\s*+{_PART})*+"
 _SPEC = r"""partition\s*+\((?P<spec>(?:'[^']*+'|"[^"]*+"|[^()'"])*+)\)"""
 _PAIR = re.compile(rf"""({_PART})\s*+(?:=\s*+(?:\w++\s*+(?=['"]))?('[^']*+'|"[^"]*+"|[^,\s]++))?""")
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text.replace(" ", r"\s++"), re.IGNORECASE | re.DOTALL)
-
-
-_SEARCH_PATH = _pattern(
+_QUERY = Pattern(r"(?:select|insert|with|from|merge|update|create (?:table|view))\b|\(|set @.*\bselect\b")
+_SEARCH_PATH = Pattern(
     rf"set (?:session |local )?(?:search_path\s*+(?:to |=)|schema )\s*+(?:\"\$user\",\s*+)?'?({NAME})"
 )
-_SET = _pattern(r"set ([^=\s]++)\s*+=(.*)")
-_USE = _pattern(rf"use (?:(?:database|schema|namespace) )?({NAME})$")
-_RENAME_PAIR = _pattern(rf"({NAME}) to ({NAME})")
-_RENAME = _pattern(rf"rename tables? {NAME} to {NAME}(?:\s*+,\s*+{NAME} to {NAME})*+$")
+_SET = Pattern(r"set ([^=\s]++)\s*+=(.*)")
+_USE = Pattern(rf"use (?:(?:database|schema|namespace) )?({NAME})$")
+_RENAME_PAIR = Pattern(rf"({NAME}) to ({NAME})")
+_RENAME = Pattern(rf"rename tables? {NAME} to {NAME}(?:\s*+,\s*+{NAME} to {NAME})*+$")
 _ALTER = rf"alter (?:table|(?:materialized )?view) (?:if exists )?(?:only )?(?P<table>{NAME})\s*+"
-_ALTER_RENAME = _pattern(rf"{_ALTER}(?:rename (?:to |as )?(?P<name>{NAME})|set schema (?P<schema>{NAME}))$")
-_EXCHANGE = _pattern(rf"{_ALTER}exchange (?:{_SPEC}|partition {_PART})\s*+with table (?P<source>{NAME})")
-_ATTACH = _pattern(rf"{_ALTER}attach partition (?P<source>{NAME})")
-_PARTITIONS = _pattern(rf"{_ALTER}(?P<verb>add|drop|truncate) (?:if (?:not )?exists )?partition\b")
-_EXPORT = _pattern(rf"export table (?P<table>{NAME})")
+_ALTER_RENAME = Pattern(rf"{_ALTER}(?:rename (?:to |as )?(?P<name>{NAME})|set schema (?P<schema>{NAME}))$")
+_EXCHANGE = Pattern(rf"{_ALTER}exchange (?:{_SPEC}|partition {_PART})\s*+with table (?P<source>{NAME})")
+_ATTACH = Pattern(rf"{_ALTER}attach partition (?P<source>{NAME})")
+_PARTITIONS = Pattern(rf"{_ALTER}(?P<verb>add|drop|truncate) (?:if (?:not )?exists )?partition\b")
+_EXPORT = Pattern(rf"export table (?P<table>{NAME})")
 _LOADS = (
-    _pattern(rf"import (?:external )?table (?P<table>{NAME})\s*+(?:{_SPEC})?"),
-    _pattern(
+    Pattern(rf"import (?:external )?table (?P<table>{NAME})\s*+(?:{_SPEC})?"),
+    Pattern(
         rf"""load data (?:\w++ )*?in(?:path|file)\s*+(?:'[^']*+'|"[^"]*+")\s*+(?P<overwrite>overwrite )?"""
         rf"(?:replace |ignore )?into table (?P<table>{NAME})\s*+(?:{_SPEC})?"
     ),
-    _pattern(rf"copy (?:into )?(?P<table>{NAME})\s*+(?:\([^()]*+\)\s*+)?from\s*+(?!\()"),
-    _pattern(rf"(?P<overwrite>refresh) materialized view (?:concurrently )?(?P<table>{NAME})"),
-    _pattern(rf"alter materialized view (?P<table>{NAME}) (?P<overwrite>rebuild)"),
+    Pattern(rf"copy (?:into )?(?P<table>{NAME})\s*+(?:\([^()]*+\)\s*+)?from\s*+(?!\()"),
+    Pattern(rf"(?P<overwrite>refresh) materialized view (?:concurrently )?(?P<table>{NAME})"),
+    Pattern(rf"alter materialized view (?P<table>{NAME}) (?P<overwrite>rebuild)"),
 )
-_NO_LINEAGE = _pattern(
+_NO_LINEAGE = Pattern(
     r"(?:set|reset|use|add|list|dfs|msck|repair|analyze|analyse|show|desc|describe|explain|grant|revoke|comment|commit"
     r"|rollback|savepoint|release|abort|vacuum|optimize|reindex|cluster|checkpoint|refresh|uncache|clear|lock|unlock"
-    r"|flush|pragma|reload|invalidate|compute|discard|install|deallocate|start transaction|delete (?:jar|file|archive)s?"
+    r"|flush|pragma|reload|invalidate|compute|discard|install|deallocate|start transaction"
+    r"|delete (?:jar|file|archive)s?"
     r"|(?:begin|end)(?: (?:transaction|work|isolation|deferred|immediate|exclusive)\b.*)?$"
     r"|alter(?! view\b.*\bselect\b)|drop(?! (?:temporary |materialized |external )?(?:table|view)\b)"
     r"|create (?:or replace )?(?:temp |temporary |unique )?"
@@ -80,12 +80,14 @@ Command = Use | Assign | Rename | Transfer | Removal
 
 def read_command(text: str) -> list[Command] | None:
     """Return what the statement does, or None if it is for sqlglot to parse."""
+    if _QUERY.match(text):
+        return None
     if match := _SEARCH_PATH.match(text) or _USE.match(text):
         return [Use(_name(match[1]))]
     if match := _SET.match(text):
-        return [Assign(match[1], re.sub(r"\s--[^\n']*$", "", match[2], flags=re.MULTILINE).strip())]
+        return [Assign(match[1], re.sub(r"\s--[^\n]*", "", match[2]).strip())]
     if _RENAME.match(text):
-        return [Rename(_name(old), _name(new)) for old, new in _RENAME_PAIR.findall(text)]
+        return [Rename(_name(pair[1]), _name(pair[2])) for pair in _RENAME_PAIR.finditer(text)]
     if match := _ALTER_RENAME.match(text):
         old = _name(match["table"])
         return [Rename(old, _name(match["name"] or f"{match['schema']}.{old.rpartition('.')[2]}"))]
@@ -93,7 +95,7 @@ def read_command(text: str) -> list[Command] | None:
         return [Transfer(_name(match["source"]), _name(match["table"]), _partition(match))]
     if match := _PARTITIONS.match(text):
         table = _name(match["table"])
-        partitions = [_partition(spec) for spec in _pattern(_SPEC).finditer(text)]
+        partitions = [_partition(spec) for spec in Pattern(_SPEC).finditer(text)]
         if match["verb"].lower() == "add":
             return [Transfer(None, table, partition) for partition in partitions]
         return [Removal(table, partition) for partition in partitions or [()]]

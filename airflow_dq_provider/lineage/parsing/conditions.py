@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from airflow_dq_provider.lineage.parsing.variables import UNSET
+from airflow_dq_provider.lineage.parsing.markers import UNSET
 from airflow_dq_provider.lineage.result import Operator
 
 _OPERATORS: dict[type, tuple[Operator, Operator]] = {

@@ -1,5 +1,93 @@
-from sqlglot.tokens import Token
+"""Keeps deep nesting away from sqlglot's parser.
+
+The parser is compiled, so deep recursion ends the process instead of raising, and it cannot be interrupted while it
+backtracks, which takes exponential time on two kinds of valid SQL. Those are respelled here.
+"""
+
+from dataclasses import dataclass
+
+from sqlglot.parser import Parser
+from sqlglot.tokenizer_core import Token, TokenType
+
+from airflow_dq_provider.lineage.parsing.limits import MAX_CHAIN, MAX_DEPTH, too_deep
+
+_T = TokenType
+_CLOSERS = {_T.L_PAREN: _T.R_PAREN, _T.L_BRACKET: _T.R_BRACKET, _T.L_BRACE: _T.R_BRACE, _T.CASE: _T.END}
+_CLOSING = frozenset(_CLOSERS.values())
+_TYPES = frozenset(Parser.TYPE_TOKENS)
+_JOIN_WORDS = frozenset((*Parser.JOIN_KINDS, *Parser.JOIN_SIDES, *Parser.JOIN_METHODS))
+# Each of these can make the parser call itself, with no bracket to show it.
+_RECURSIVE = frozenset((_T.FROM, _T.WITH, _T.CREATE, _T.DESCRIBE, _T.COLON_EQ, _T.ARROW, _T.ARRAY, _T.STRAIGHT_JOIN))
+_BRANCHES = frozenset((_T.UNION, _T.EXCEPT, _T.INTERSECT))
+_WATCHED = frozenset((*_CLOSERS, *_CLOSING, *_RECURSIVE, *_BRANCHES, _T.JOIN, _T.ON, _T.USING, _T.LT, _T.GT))
+_TOLERATED = 3
 
 
-def check_depth(tokens: list[Token]) -> None:
-    pass
+@dataclass(slots=True)
+class _Level:
+    closer: TokenType | None
+    type_calls: int
+    chain: int
+    open_joins: int = 0
+    open_types: int = 0
+
+
+def tamed(tokens: list[Token]) -> list[Token]:
+    """Return tokens that are safe to parse, or refuse them."""
+    level = _Level(None, 0, 0)
+    enclosing: list[_Level] = []
+    crossed = set()
+    for at, kind in [(at, kind) for at, token in enumerate(tokens) if (kind := token.token_type) in _WATCHED]:
+        before = tokens[at - 1].token_type
+        if kind in _CLOSERS:
+            if kind is _T.CASE and before in (_T.DOT, _T.END):
+                continue
+            enclosing.append(level)
+            level = _Level(_CLOSERS[kind], level.type_calls, level.chain)
+            if before in _TYPES:
+                level.type_calls += 1
+                if level.type_calls > _TOLERATED and not _is_type(tokens, at):
+                    # `struct(struct(...))` is tried as a type, and then as a call, at every level.
+                    tokens[at - 1].token_type = _T.VAR
+        elif kind in _CLOSING:
+            while kind is not _T.END and level.closer is _T.END:
+                level = enclosing.pop()
+            if kind is level.closer:
+                level = enclosing.pop()
+        elif kind is _T.JOIN:
+            if before not in (_T.CROSS, _T.NATURAL):
+                level.open_joins += 1
+            if level.open_joins > _TOLERATED and before not in _JOIN_WORDS:
+                # Each join with no ON is tried as the start of a nested one.
+                crossed.add(at)
+                level.open_joins -= 1
+        elif kind in (_T.ON, _T.USING):
+            level.open_joins = max(level.open_joins - 1, 0)
+        elif kind is _T.LT:
+            level.open_types += before in Parser.NESTED_TYPE_TOKENS
+        elif kind is _T.GT:
+            level.open_types = max(level.open_types - 1, 0)
+        elif kind in _BRANCHES:
+            level.open_joins = 0
+            level.chain = max(level.chain - 1, 0)
+        elif kind is not _T.ARRAY or before is _T.ARRAY:
+            is_json_path = kind is _T.ARROW and _next_kind(tokens, at) in (_T.STRING, _T.NUMBER)
+            level.chain += not is_json_path
+        if len(enclosing) + level.open_joins + level.open_types > MAX_DEPTH or level.chain > MAX_CHAIN:
+            raise too_deep()
+    if not crossed:
+        return tokens
+    return [
+        each
+        for at, token in enumerate(tokens)
+        for each in ((Token(_T.CROSS, "cross", token.line, token.col), token) if at in crossed else (token,))
+    ]
+
+
+def _is_type(tokens: list[Token], bracket: int) -> bool:
+    """Whether the word before this bracket is a type, as in ``AS decimal(10, 2)``."""
+    return _next_kind(tokens, bracket) is _T.NUMBER or tokens[bracket - 2].token_type in (_T.ALIAS, _T.DCOLON)
+
+
+def _next_kind(tokens: list[Token], at: int) -> TokenType | None:
+    return tokens[at + 1].token_type if at + 1 < len(tokens) else None

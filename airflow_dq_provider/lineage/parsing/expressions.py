@@ -16,12 +16,8 @@ from airflow_dq_provider.lineage.result import Clause, Column, Predicate
 Keys = list[tuple[Column, Column]]
 
 _PLAIN, _LEAF, _QUERY, _AGGREGATE, _SPECIAL = range(5)
-_DATE_PARTS = frozenset(
-    ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"]
-)
-_TAKES_DATE_PART = frozenset(
-    ["dateadd", "datediff", "date_diff", "timestampadd", "timestampdiff", "date_part", "datepart"]
-)
+_DATE_PARTS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
+_TAKES_DATE_PART = {"dateadd", "datediff", "date_diff", "timestampadd", "timestampdiff", "date_part", "datepart"}
 
 
 @cache
@@ -37,6 +33,12 @@ def _role(kind: type) -> int:
 
 def lower_name(node: exp.Expr) -> str:
     return node.name.lower()
+
+
+def _starts_with_date_part(call: exp.Expr) -> bool:
+    """In ``dateadd(day, 1, d)``, ``day`` is no column."""
+    arguments = call.expressions
+    return len(arguments) == 3 and lower_name(call) in _TAKES_DATE_PART and lower_name(arguments[0]) in _DATE_PARTS
 
 
 class Expressions(ABC):
@@ -92,7 +94,7 @@ class Expressions(ABC):
                 else:
                     found |= self.column(node, scope).sources
                 continue
-            role = _role(kind)
+            role = _role(kind)  # type: ignore[arg-type]
             if role == _LEAF:
                 continue
             if role == _QUERY:
@@ -123,13 +125,12 @@ class Expressions(ABC):
         elif isinstance(node, exp.Columns):
             self.session.report("unsupported", "COLUMNS() is not understood")
             return True
-        elif isinstance(node, exp.Exists) and _role(type(node.this)) == _QUERY:
+        elif isinstance(node, exp.Exists) and isinstance(node.this, exp.Query):
             self.query(node.this, scope)
             return True
-        elif isinstance(node, exp.Anonymous) and len(node.expressions) == 3 and lower_name(node) in _TAKES_DATE_PART:
-            if lower_name(node.expressions[0]) in _DATE_PARTS:
-                pending += node.expressions[1:]
-                return True
+        elif _starts_with_date_part(node):
+            pending += node.expressions[1:]
+            return True
         return False
 
     def _whole_row(self, star: exp.Expr, scope: Scope) -> Sources:

@@ -11,6 +11,12 @@ from airflow_dq_provider.lineage.parsing.session import written_name
 from airflow_dq_provider.lineage.result import Join
 
 _DEFAULT_OUTPUTS = ("col", "key", "value", "pos")
+_HIDE_TABLES = ("identifier", "query", "query_table", "table_changes", "dblink", "crosstab")
+
+
+def function_name(call: exp.Expr) -> str:
+    call = call.expression if isinstance(call, exp.Dot) else call
+    return lower_name(call) if isinstance(call, exp.Anonymous) else call.key
 
 
 def function_columns(function: exp.Expr, sources: Sources) -> Field:
@@ -23,8 +29,8 @@ def function_columns(function: exp.Expr, sources: Sources) -> Field:
 
 def stacked(function: exp.Expr) -> list[list[exp.Expr]] | None:
     """The arguments behind each output of ``stack(rows, ...)``."""
-    if isinstance(function, exp.Anonymous) and lower_name(function) == "stack" and function.expressions:
-        rows, *values = function.expressions
+    if function_name(function) == "stack" and (arguments := list(function.iter_expressions())):
+        rows, *values = arguments
         if rows.is_int and 0 < int(rows.name) <= len(values):
             width = -(-len(values) // int(rows.name))
             return [values[start::width] for start in range(width)]
@@ -43,9 +49,9 @@ class FromClause(Expressions):
         else:
             if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot) and not _is_call(inner):
                 relation = self._table(node, scope)
-                if not names:
-                    parts = f"{self.session.database or ''}.{written_name(node)}".split(".")
-                    names = [".".join(parts[start:]) for start in range(len(parts))]
+                parts = [*filter(None, [self.session.database]), *written_name(node).split(".")][-4:]
+                # An alias hides the bare name. No alias can be mistaken for a name with its database.
+                names += [".".join(parts[start:]) for start in range(len(parts) - bool(names))]
             elif isinstance(node, exp.Subquery | exp.Values | exp.Select | exp.SetOperation):
                 relation = self.derived(node, Scope(self.session, scope.outer))
             elif isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
@@ -113,8 +119,8 @@ class FromClause(Expressions):
         function = node.this if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows) else node
         if not isinstance(function, exp.Expr):
             raise Refusal("unsupported", "an item of a FROM clause is not understood")
-        if isinstance(function, exp.Anonymous) and lower_name(function) in ("identifier", "query"):
-            raise Refusal("unsupported", f"{lower_name(function).upper()}() hides the table that is read")
+        if any(_hides_table(each) for each in function.find_all(exp.Func)):
+            raise Refusal("unsupported", "a table function hides the table that is read")
         if isinstance(function, exp.Unnest):
             arguments = [[each] for each in function.expressions]
             if isinstance(offset := function.args.get("offset"), exp.Identifier):
@@ -184,6 +190,12 @@ class FromClause(Expressions):
             shared[name] = merge([left.named(name), right])
         scope.share(shared)
         return keys
+
+
+def _hides_table(call: exp.Expr) -> bool:
+    name = function_name(call)
+    is_table_argument = name == "table" and any(isinstance(each, exp.Column | exp.Query) for each in call.expressions)
+    return is_table_argument or name in _HIDE_TABLES
 
 
 def _is_call(name: exp.Expr) -> bool:

@@ -5,6 +5,7 @@ from airflow_dq_provider.lineage.result import ProblemKind
 MAX_SCRIPT_CHARACTERS = 5_000_000
 MAX_STATEMENT_CHARACTERS = 1_000_000
 MAX_DEPTH = 100
+MAX_CHAIN = 1_000
 MAX_COLUMNS = 20_000
 MAX_WORK = 2_000_000
 

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from airflow_dq_provider.lineage.parsing.commands import Removal, Rename, Transfer
+from airflow_dq_provider.lineage.parsing.markers import UNSET
 from airflow_dq_provider.lineage.parsing.relations import Facts, Field
 from airflow_dq_provider.lineage.parsing.session import qualify
 from airflow_dq_provider.lineage.parsing.targets import Targets
-from airflow_dq_provider.lineage.parsing.variables import UNSET
 from airflow_dq_provider.lineage.result import Predicate, WriteMode
 
 

@@ -7,8 +7,8 @@ from sqlglot import exp
 from airflow_dq_provider.lineage.parsing.expressions import lower_name
 from airflow_dq_provider.lineage.parsing.from_clause import FromClause
 from airflow_dq_provider.lineage.parsing.limits import Refusal
+from airflow_dq_provider.lineage.parsing.markers import SHARED_SOURCE
 from airflow_dq_provider.lineage.parsing.relations import Facts, Field, NamedQuery, Relation, Sources, merge, sources_of
-from airflow_dq_provider.lineage.parsing.rewriting import SHARED_SOURCE
 from airflow_dq_provider.lineage.parsing.scope import Scope
 from airflow_dq_provider.lineage.parsing.select_list import select_list
 from airflow_dq_provider.lineage.result import Column, Join

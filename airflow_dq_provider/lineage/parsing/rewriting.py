@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 from sqlglot import Dialect
 
+from airflow_dq_provider.lineage.parsing.markers import SHARED_SOURCE
+from airflow_dq_provider.lineage.parsing.patterns import Pattern
 from airflow_dq_provider.lineage.parsing.splitting import quoted_pattern
-
-SHARED_SOURCE = "__shared_source__"
-"""The alias of a subquery that only wraps the FROM clause of a multi-insert."""
 
 # These patterns see each string as '1' and each quoted name as `1`, so no text inside quotes can match.
 _STRING = r"'\d+'"
@@ -23,12 +22,8 @@ _ROW_FORMAT = (
 )
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text.replace(" ", r"\s++"), re.IGNORECASE | re.DOTALL)
-
-
 _REWRITES = [
-    (_pattern(pattern), replacement)
+    (Pattern(pattern), replacement)
     for pattern, replacement in [
         (rf"\b{_ROW_FORMAT}|\brecord(?:reader|writer)\s*+{_STRING}", ""),
         (rf"\b(using\s*+{_STRING}\s*+as) ({_OUTPUT}(?:\s*+,\s*+{_OUTPUT})*+)", r"\1 (\2)"),
@@ -40,39 +35,45 @@ _REWRITES = [
         (r"\buniontype\s*+<", "struct<"),
         (rf"(?:\binterval\s*+)?({_STRING})\s*+(?:year|day|hour|minute) to (?:month|hour|minute|second)\b", r"\1"),
         (rf"(?<![\w.])(?:interval\s*+)?(\d++|{_STRING}) (?:year|month|day|hour|minute|second)s\b", r"\1"),
+        (r"^replace table\b", "create or replace table"),
         (r"^replace (?:low_priority |delayed )?(?:into )?", "insert into "),
         (r"^(insert|update|delete)(?: (?:low_priority|high_priority|delayed|quick|ignore))++", r"\1"),
         (r"\boverriding (?:system|user) value\b", ""),
         (r"\bwith (?:no )?data$|\bwith (?:cascaded |local )?check option$|\bwith no schema binding$", ""),
         (
-            rf"\binto (?:outfile|dumpfile)\s*+{_STRING}(?:\s*+(?:fields|columns|lines|terminated|optionally|enclosed|escaped|by|{_STRING})(?!\w))*+",
+            rf"\binto (?:outfile|dumpfile)\s*+{_STRING}"
+            rf"(?:\s*+(?:fields|columns|lines|terminated|optionally|enclosed|escaped|by|{_STRING})(?!\w))*+",
             "",
         ),
         (
-            rf"(^|\(\s*+|\b(?:all|union|except|intersect) |^insert (?:into|overwrite) (?:table )?{_NAME} )table ({_NAME})(?=\s*+(?:$|\)|union\b|order\b|limit\b))",
+            rf"(^|\(\s*+|\b(?:all|union|except|intersect) |^insert (?:into|overwrite) (?:table )?{_NAME} )"
+            rf"table ({_NAME})(?=\s*+(?:$|\)|union\b|order\b|limit\b))",
             r"\1select * from \2",
         ),
         (rf"\btablesample\s*+{_GROUP}", ""),
         (rf"(\b(?:from|join) {_NAME})\s*+\(\s*+{_STRING}\s*+=[^()]*+\)", r"\1"),
         (r"^alter view\b", "create view"),
         (r"^truncate (?!table\b)", "truncate table "),
-        (r"^(drop .*) purge$", r"\1"),
+        (r"\bpurge$", ""),
     ]
 ]
-_MAP_REDUCE = _pattern(
+_MAP_REDUCE = Pattern(
     rf"(?<![\w.,])(?<!select\s)(?<!,\s)(?:map|reduce)\b((?:(?!\b(?:select|from|using|insert|map\s|reduce\s))[^()]|{_GROUP})++)(?=using\s*+{_STRING})"
 )
-_CREATE = _pattern(
+# Hive's partitioned table functions that pass their rows on unchanged.
+_NOOP = Pattern(rf"\bnoop\w*+\s*+\(\s*+on\b\s*+(?!noop)({_NAME}|{_GROUP})(?:[^()]++|{_GROUP})*+\)")
+_MAX_NESTED_NOOPS = 5
+_CREATE = Pattern(
     rf"create (?P<replace>or replace )?(?P<modifiers>(?:[^\s(]++ ){{0,10}}?)(?P<kind>table|view) "
     rf"(?P<name>(?:if not exists )?{_NAME})\s*+"
 )
-_QUERY_START = _pattern(
+_QUERY_START = Pattern(
     r"(?:\bas\b\s*+)?(?=(?:\(\s*+){0,20}(?:select|from|with (?:recursive )?" + _WORD + rf"\s*+(?:{_GROUP}\s*+)?as)\b)"
 )
-_PARTITIONED = _pattern(rf"\bpartitioned (?:by|on)\s*+({_GROUP})")
-_LIKE = _pattern(rf"\(?\s*+like ({_NAME})")
+_PARTITIONED = Pattern(rf"\bpartitioned (?:by|on)\s*+({_GROUP})")
+_LIKE = Pattern(rf"\(?\s*+like ({_NAME})")
 _NOT_A_COLUMN = {"primary", "unique", "constraint", "foreign", "check", "index", "fulltext", "exclude"}
-_FROM_OR_INSERT = _pattern(r"\b(?:from|insert|select)\b")
+_FROM_OR_INSERT = Pattern(r"\b(?:from|insert|select)\b")
 
 
 def rewrite(text: str, dialect: type[Dialect]) -> str:
@@ -86,7 +87,10 @@ def rewrite(text: str, dialect: type[Dialect]) -> str:
     text = re.sub(quoted_pattern(dialect), hide, text, flags=re.DOTALL)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    text = _MAP_REDUCE.sub(r"select transform(\1) ", text)
+    if Pattern(rf"\busing\s*+{_STRING}").search(text):
+        text = _MAP_REDUCE.sub(r"select transform(\1) ", text)
+    for _ in range(_MAX_NESTED_NOOPS):
+        text = _NOOP.sub(r"\1", text)
     steps: tuple[Callable[[str], str], ...] = (_bare_create, _wrap_shared_source)
     for step in steps:
         text = step(text)

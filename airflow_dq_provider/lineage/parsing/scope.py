@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from airflow_dq_provider.lineage.parsing.markers import UNSET
 from airflow_dq_provider.lineage.parsing.relations import Field, NamedQuery, Relation, Scan, sources_of
 from airflow_dq_provider.lineage.parsing.session import Session
-from airflow_dq_provider.lineage.parsing.variables import UNSET
 
 _PSEUDO_COLUMNS = frozenset(
     [

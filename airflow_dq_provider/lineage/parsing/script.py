@@ -20,6 +20,7 @@ from airflow_dq_provider.lineage.parsing.limits import (
     too_deep,
 )
 from airflow_dq_provider.lineage.parsing.moves import Drop, move
+from airflow_dq_provider.lineage.parsing.patterns import Pattern
 from airflow_dq_provider.lineage.parsing.session import Session, qualify
 from airflow_dq_provider.lineage.parsing.splitting import quoted_pattern, split_script
 from airflow_dq_provider.lineage.parsing.statements import Statements
@@ -36,6 +37,8 @@ _STRAY = {
     r"\{%": "a template was not rendered",
     "\0": "the text has NUL characters: save it as UTF-8",
 }
+# Unlike a plain EXPLAIN, it runs its statement.
+_EXPLAIN_ANALYZE = Pattern(r"explain (?:analy[sz]e (?:verbose )?|\(\s*+analy[sz]e\s*+(?:,[^()]*+)?\)\s*+)")
 _ANY_STRAY = re.compile(r"[‘’“”＇＂\0{]")
 
 
@@ -110,6 +113,8 @@ def _actions(text: str, dialect: Dialect, variables: Variables, session: Session
     if len(text) > MAX_STATEMENT_CHARACTERS:
         raise Refusal("limit", f"the statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters")
     text, missing = variables.substitute(text)
+    if explained := _EXPLAIN_ANALYZE.match(text):
+        text = text[explained.end() :]
     commands = read_command(text)
     if commands and isinstance(commands[0], Assign):
         variables.set(*commands[0])

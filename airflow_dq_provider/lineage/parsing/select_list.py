@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 from airflow_dq_provider.lineage.parsing.expressions import Expressions, lower_name
-from airflow_dq_provider.lineage.parsing.from_clause import function_columns, stacked
+from airflow_dq_provider.lineage.parsing.from_clause import function_columns, function_name, stacked
 from airflow_dq_provider.lineage.parsing.relations import NOTHING, Field, unknown_columns
 from airflow_dq_provider.lineage.parsing.scope import Scope
 
@@ -60,10 +60,7 @@ def _unaliased(walk: Expressions, item: exp.Expr, scope: Scope) -> list[Field]:
             return [Field(name, walk.sources(each, scope)) for name, each in zip(names, arguments, strict=True)]
         sources = walk.sources(item.this, scope)
         return [Field(name, sources) for name in names]
-    if walk.session.is_hive_like and (
-        isinstance(item, exp.Explode | exp.Inline)
-        or (type(item) is exp.Anonymous and lower_name(item) in _TABLE_FUNCTIONS)
-    ):
+    if walk.session.is_hive_like and (isinstance(item, exp.Explode) or function_name(item) in _TABLE_FUNCTIONS):
         return [function_columns(item, walk.sources(item, scope))]
     return [walk.value(item, scope).named(_implied_name(item, walk.session.dialect))]
 
@@ -95,7 +92,7 @@ def _modified(walk: Expressions, star: exp.Expr, fields: list[Field], scope: Sco
     for each in star.args.get("rename") or ():
         changed[lower_name(each.this)] = walk.value(each.this, scope).named(each.alias.lower())
     gone = dropped | changed.keys()
-    kept = [changed.pop(each.name, None) or each.without(gone) for each in fields if each.name not in dropped]
+    kept = [changed.pop(each.name, each.without(gone)) for each in fields if each.name not in dropped]
     return kept + list(changed.values())
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlglot import exp
 
 from airflow_dq_provider.lineage.parsing.limits import MAX_COLUMNS, Budget, Refusal
+from airflow_dq_provider.lineage.parsing.markers import UNSET
 from airflow_dq_provider.lineage.parsing.relations import Field, NamedQuery, Scan
-from airflow_dq_provider.lineage.parsing.variables import UNSET
 from airflow_dq_provider.lineage.result import Column, Problem, ProblemKind
 
 _FILE_FORMATS = frozenset(("parquet", "orc", "csv", "json", "text", "avro", "delta", "binaryfile"))
@@ -43,7 +43,7 @@ class Session:
         self.transient: dict[str, NamedQuery] = {}
         self.last_names: dict[str, str] = {}
         """For each table written so far, the name that it has when the script ends."""
-        self._schema = schema
+        self._schema = {} if schema is None else schema
         self._columns: dict[str, dict[str, None] | None] = {}
 
     def report(self, kind: ProblemKind, message: str, line: int = 0) -> None:
@@ -75,7 +75,10 @@ class Session:
     def columns(self, table: str) -> dict[str, None] | None:
         """The table's columns in order, or None if they are not known."""
         if table not in self._columns:
-            self.define(table, self._schema.get(table) if self._schema is not None else None)
+            columns = self._schema.get(table)
+            if columns is None and table.startswith("default."):
+                columns = self._schema.get(table.removeprefix("default."))
+            self.define(table, columns)
         return self._columns[table]
 
     def define(self, table: str, columns: Iterable[str] | None) -> None:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from sqlglot import Dialect
 
+from airflow_dq_provider.lineage.parsing.patterns import Pattern
+
 _FULL_WIDTH = {sign: chr(ord(sign) - 0xFEE0) for sign in "，（）；＝＜＞＋－＊／．！％｜［］"}
 _PLAIN = _FULL_WIDTH | dict.fromkeys("\u3000\u00a0\ufeff\u200b", " ")
 _BLANK = re.compile(r"[\s\ufeff\u200b]*")
@@ -18,6 +20,8 @@ _COMMENT_MARK = re.compile(r"/\*|\*/")
 _FREE_TEXT = re.compile(
     r"""(?:(?:set|add|dfs)\s|!)(?:(?<!\w)'[^'\n]*'|(?<!\w)"[^"\n]*"|(?<=\s)--[^\n]*|\\;|[^;；])*+""", re.IGNORECASE
 )
+_ROUTINE = Pattern(r"create (?:or replace |temp |temporary |definer\S*+ )*+(?:procedure|trigger|function|event)\b")
+_BLOCK_WORD = Pattern(r"\b(?:(?P<opens>begin|case)|end(?! (?:if|loop|while|repeat)\b)(?: case)?)\b")
 _CLIENT_LINE = re.compile(r"delimiter[ \t]+(\S{1,8})[^\n]*|\\[a-z][^\n]*", re.IGNORECASE)
 
 
@@ -51,6 +55,22 @@ def _marks(dialect: type[Dialect]) -> str:
 
 def split_script(script: str, dialect: type[Dialect]) -> Iterator[Piece]:
     """Yield the statements. Outside quotes, full-width signs become the plain ones that they stand for."""
+    pieces = _pieces(script, dialect)
+    for piece in pieces:
+        yield piece
+        if _ROUTINE.match(piece.text):
+            # The statements in a routine's body are stored, not run.
+            depth = _blocks_opened(piece.text, dialect)
+            while depth > 0 and (inner := next(pieces, None)):
+                depth += _blocks_opened(inner.text, dialect)
+
+
+def _blocks_opened(text: str, dialect: type[Dialect]) -> int:
+    words = _BLOCK_WORD.finditer(re.sub(quoted_pattern(dialect), "''", text, flags=re.DOTALL))
+    return sum(1 if word["opens"] else -1 for word in words)
+
+
+def _pieces(script: str, dialect: type[Dialect]) -> Iterator[Piece]:
     script = script.replace("\r\n", "\n").replace("\r", "\n")
     delimiter = ";"
     position = counted = 0

@@ -6,10 +6,10 @@ from airflow_dq_provider.lineage.parsing.changes import Changes
 from airflow_dq_provider.lineage.parsing.conditions import constant
 from airflow_dq_provider.lineage.parsing.expressions import lower_name
 from airflow_dq_provider.lineage.parsing.limits import Refusal
+from airflow_dq_provider.lineage.parsing.markers import UNSET
 from airflow_dq_provider.lineage.parsing.relations import Facts, Field, Relation, unknown_columns
 from airflow_dq_provider.lineage.parsing.scope import Scope
 from airflow_dq_provider.lineage.parsing.select_list import select_list
-from airflow_dq_provider.lineage.parsing.variables import UNSET
 from airflow_dq_provider.lineage.result import WriteMode
 
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
@@ -112,7 +112,7 @@ class Statements(Changes):
     def _positions(
         self, table: str, fields: list[Field], listed: list[str], partition: list[tuple[str, str | None]]
     ) -> list[Field]:
-        """Name the values after the columns that they go to: static partitions take none, and dynamic ones come last."""
+        """Name the values after their columns. Static partitions take no position, and dynamic ones come last."""
         dynamic = [column for column, value in partition if value is None]
         if listed:
             names = listed + [column for column in dynamic if column not in listed]

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 
-from airflow_dq_provider.lineage.parsing.depth import check_depth
+from airflow_dq_provider.lineage.parsing.depth import tamed
 from airflow_dq_provider.lineage.parsing.limits import Refusal, too_deep
 from airflow_dq_provider.lineage.parsing.rewriting import rewrite
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
@@ -35,7 +35,8 @@ def find_dialect(name: str | None) -> Dialect:
 def parse_statement(text: str, dialect: Dialect) -> exp.Expr:
     """Try the text as it is, then rewritten, then in related dialects. The first refusal is the one raised."""
     refusals = []
-    for relative in (dialect, *_RELATIVES.get(type(dialect).__name__, ())):
+    readers: list[Dialect | str] = [dialect, *_RELATIVES.get(type(dialect).__name__, ())]
+    for relative in readers:
         reader = Dialect.get_or_raise(relative)
         for is_rewritten in (True,) if _MISREAD.search(text.lower()) else (False, True):
             try:
@@ -50,8 +51,7 @@ def parse_statement(text: str, dialect: Dialect) -> exp.Expr:
 def _parse(text: str, dialect: Dialect) -> exp.Expr:
     parsing = _is_parsing.set(True)
     try:
-        tokens = dialect.tokenize(text)
-        check_depth(tokens)
+        tokens = tamed(dialect.tokenize(text))
         # The parser backtracks, on some input exponentially. Counting the nodes that it builds bounds that.
         trees = dialect.parser(max_nodes=_NODES_PER_TOKEN * len(tokens) + 10_000).parse(tokens, text)
     except Refusal:
@@ -69,11 +69,11 @@ def _parse(text: str, dialect: Dialect) -> exp.Expr:
     if len(trees) != 1 or trees[0] is None:
         raise Refusal("syntax", "syntax error: this is not one statement")
     if isinstance(trees[0], exp.Command):
-        raise unsupported(text)
+        raise _unsupported(text)
     return trees[0]
 
 
-def unsupported(text: str) -> Refusal:
+def _unsupported(text: str) -> Refusal:
     verb = re.match("[a-zA-Z]{0,20}", text)
     return Refusal(
         "unsupported", " ".join(f"this {verb[0].upper() if verb else ''} statement is not understood".split())

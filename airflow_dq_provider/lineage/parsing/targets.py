@@ -3,10 +3,18 @@
 from collections.abc import Iterable, Sequence
 
 from airflow_dq_provider.lineage.parsing.lifetimes import Lifetimes
-from airflow_dq_provider.lineage.parsing.relations import Facts, Field, NamedQuery, Relation, merge
+from airflow_dq_provider.lineage.parsing.markers import UNSET
+from airflow_dq_provider.lineage.parsing.relations import (
+    NOTHING,
+    Facts,
+    Field,
+    NamedQuery,
+    Relation,
+    merge,
+    unknown_columns,
+)
 from airflow_dq_provider.lineage.parsing.session import Session
 from airflow_dq_provider.lineage.parsing.summary import summarise
-from airflow_dq_provider.lineage.parsing.variables import UNSET
 from airflow_dq_provider.lineage.result import Statement, Write, WriteMode
 
 PartitionSpec = Sequence[tuple[str, str | None]]
@@ -37,7 +45,7 @@ class Targets:
 
     def create(self, table: str, facts: Facts, fields: list[Field], mode: WriteMode, is_temporary: bool) -> None:
         if is_temporary or self.last_name(table) is None:
-            self._fill(table, facts, fields)
+            self._fill(table, facts, fields or [unknown_columns(NOTHING)])
             return
         self.session.transient.pop(table, None)
         self.write(table, facts, fields, mode)

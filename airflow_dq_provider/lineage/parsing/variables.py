@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping
 
 from airflow_dq_provider.lineage.parsing.limits import MAX_SCRIPT_CHARACTERS, MAX_STATEMENT_CHARACTERS, Refusal
-
-UNSET = "__unset_variable__"
-"""Stands in for a variable with no value, so that the rest of its statement can still be read."""
+from airflow_dq_provider.lineage.parsing.markers import UNSET
 
 _VARIABLE = re.compile(r"\$\{([^${}\s]{1,200})\}")
 _TEMPLATE = re.compile(r"\{\{\s*+[a-zA-Z_(][^{}]{0,500}\}\}|\$\[[yhmda][^\[\]]{1,100}\]")
