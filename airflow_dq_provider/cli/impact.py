@@ -4,16 +4,10 @@ import gc
 import json
 from argparse import Namespace
 
-from airflow_dq_provider.cli.lineage import find_node, require_column, stored
 from airflow_dq_provider.lineage.answers import Impact, Node
 from airflow_dq_provider.lineage.drawing import label
-from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.report_text import printable
-from airflow_dq_provider.store.flows import tables_written_by
-from airflow_dq_provider.store.jobs import load_jobs
-from airflow_dq_provider.store.subgraphs import load_subgraph
-from airflow_dq_provider.store.tables import find_tables
 
 _MOST_NAMED = 20
 
@@ -29,6 +23,7 @@ def impact(arguments: Namespace) -> None:
         else:
             print("\n".join(impact_lines(subject, home, found)))
     finally:
+        gc.freeze()
         gc.enable()
 
 
@@ -48,6 +43,14 @@ def impact_lines(subject: str, home: str, found: Impact) -> list[str]:
 
 
 def _find_impact(arguments: Namespace) -> tuple[str, str, Impact]:
+    # Imported here, while the collector is off.
+    from airflow_dq_provider.cli.lineage import find_node, require_column, stored
+    from airflow_dq_provider.lineage.graph import LineageGraph
+    from airflow_dq_provider.store.flows import tables_written_by
+    from airflow_dq_provider.store.jobs import load_jobs
+    from airflow_dq_provider.store.subgraphs import load_subgraph
+    from airflow_dq_provider.store.tables import find_tables
+
     name = arguments.name
     with stored() as connection:
         # Both a DAG's id and a task's may hold dots.

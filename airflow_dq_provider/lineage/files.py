@@ -57,12 +57,15 @@ def read_log(path: Path) -> list[LoggedQuery]:
 
 def _csv_records(path: Path) -> Iterator[tuple[int, Any]]:
     csv.field_size_limit(_MOST_MEGABYTES * 1_000_000)
-    reader = csv.DictReader(io.StringIO(read_text(path)), strict=True)
+    text = read_text(path).lstrip()
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    reader = csv.DictReader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for record in reader:
             if None in record:
                 raise UsageError(f"{path}:{reader.line_num} has more fields than the header: put the SQL in quotes")
-            yield reader.line_num, record
+            if any(value and value.strip() for value in record.values()):
+                yield reader.line_num, record
     except csv.Error as error:
         raise UsageError(f"{path}:{reader.line_num} is not CSV: {error}") from None
 
@@ -80,9 +83,9 @@ def _query(record: Any, place: str) -> LoggedQuery:
     fields = {name.strip().lower(): value for name, value in record.items()} if isinstance(record, dict) else {}
     sql, time = _first(fields, _SQL_FIELDS), _first(fields, _TIME_FIELDS)
     if not (sql and time):
-        raise UsageError(f"{place} needs the text fields 'sql' and 'time'")
+        raise UsageError(f"{place} needs the fields 'sql' and 'time', each with text")
     try:
-        at = datetime.fromisoformat(time.strip())
+        at = datetime.fromisoformat(time.removesuffix(" UTC"))
         at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise UsageError(f"{place}: its time is not like 2026-01-02T03:00:00+08:00") from None
@@ -92,4 +95,4 @@ def _query(record: Any, place: str) -> LoggedQuery:
 def _first(fields: Mapping[str, Any], names: tuple[str, ...]) -> str:
     text = next((fields[name] for name in names if isinstance(fields.get(name), str)), "")
     # JSON can spell half a character, which no database stores.
-    return text.encode(errors="replace").decode()
+    return text.encode(errors="replace").decode().strip()

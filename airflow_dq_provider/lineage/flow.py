@@ -17,6 +17,8 @@ from airflow_dq_provider.model.table import Table
 
 # Quoted text and comments are matched first, so that what is inside them stays.
 _PARAMETER = re.compile(r"""('[^']*'|"[^"]*"|--[^\n]*)|%(?:\(\w+\))?s\b""")
+# An operator's `database` is then the level above the one that qualifies a table.
+_DIALECTS_WITH_SCHEMAS = {"postgres", "redshift", "tsql"}
 _FILLING_MODES = {"create", "append", "overwrite", "merge"}
 
 
@@ -48,13 +50,16 @@ def examine(work: Work, catalog: Catalog) -> Findings:
 
 
 def parse(script: Script, catalog: Catalog) -> Lineage:
+    dialect, database = script.dialect or catalog.dialect(script.conn_id), script.database
+    if database and dialect in _DIALECTS_WITH_SCHEMAS:
+        database += "." + (catalog.identify(script.conn_id, "any").database or "public")
     schema = _Schema(partial(catalog.describe, script.conn_id))
     lineage = parse_lineage(
         "\n;\n".join(_PARAMETER.sub(lambda match: match[1] or "?", piece.sql) for piece in script.pieces),
-        dialect=script.dialect or catalog.dialect(script.conn_id),
+        dialect=dialect,
         schema=schema,
         variables=script.variables,
-        database=script.database,
+        database=database,
     )
     if schema.failure:
         raise schema.failure

@@ -133,8 +133,9 @@ class LineageGraph:
                 bad = columns[source]
                 for edge in self._edges_at(source, "downstream"):
                     target = edge.target_id
-                    direct, indirect = _decode(edge.columns)
-                    derived = [names for column, names in direct.items() if column in bad]
+                    direct, indirect = json.loads(edge.columns)
+                    all_bad = bad.issuperset(direct)
+                    derived = direct.values() if all_bad else [direct[name] for name in bad.intersection(direct)]
                     known = len(columns[target])
                     # Interned, since most names recur in table after table.
                     columns[target].update(map(sys.intern, chain.from_iterable(derived)))

@@ -7,13 +7,15 @@ import sqlalchemy as sa
 
 from airflow_dq_provider.model.lineage import Job, StoredEdge, StoredGraph
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.flows import edge_columns
+from airflow_dq_provider.store.flows import edge_columns, load_graph
 from airflow_dq_provider.store.lineage_tables import edges, flow_tables, jobs
 from airflow_dq_provider.store.neighbours import Direction
 from airflow_dq_provider.store.result_tables import tables
 
 # Well within every database's limit on parameters.
 _KEYS_AT_ONCE = 5000
+# With more tables than this in reach, reading everything in order is quicker than finding each by its key.
+_WORTH_LOOKING_UP = 1000
 
 
 def load_subgraph(
@@ -26,7 +28,7 @@ def load_subgraph(
 ) -> StoredGraph:
     """Return all within `depth` steps of the starts, and their edges the other way, which name their other columns.
 
-    It has the readers of what lies downstream, and no writers.
+    It has the readers of what lies downstream. It may lack writers, and may hold more than was asked for.
     """
     is_down = direction == "downstream"
     near, far = (edges.c.source_id, edges.c.target_id) if is_down else (edges.c.target_id, edges.c.source_id)
@@ -40,6 +42,8 @@ def load_subgraph(
         found += layer
         frontier = {edge.target_id if is_down else edge.source_id for edge in layer} - reached
         reached |= frontier
+        if depth is None and len(reached) > _WORTH_LOOKING_UP:
+            return load_graph(connection, with_columns=with_columns)
         steps += 1
 
     reading = sa.select(flow_tables.c.job_id, flow_tables.c.table_id).where(flow_tables.c.is_read)

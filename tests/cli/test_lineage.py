@@ -130,6 +130,7 @@ def test_a_warehouse_resolves_stars(dq, tmp_path):
     ("name", "text"),
     [
         ("log.csv", '\ufeffTime,User,SQL\r\n2026-01-02 08:00+08:00,bi,"SELECT a, b\r\nFROM db.t"\r\n'),
+        ("log.csv", "user; time; sql\n;;\n \nbi ; 2026-01-02 00:00:00.000 UTC; SELECT a, b FROM db.t"),
         ("log.jsonl", '{"query": "SELECT a FROM db.t", "start_time": "2026-01-02T00:00", "user": "bi"}\n\n'),
     ],
 )
