@@ -15,6 +15,7 @@ from airflow_dq_provider.checks.tables import Tables
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.partition import Level, Partition
 from airflow_dq_provider.model.result import Status
+from airflow_dq_provider.rules.dates import mistyped_dates
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.warehouses.sql import SQL, nodes
 
@@ -28,6 +29,8 @@ class EmptyScope:
 
     def verdict(self, rule: Check, observation: Observation) -> Verdict | None:
         """None where the readings are to be judged as usual."""
+        if typo := self._typo_behind_zero(rule, observation):
+            return Verdict(Status.ERROR, f"nothing was found, and {typo} is not a date expression", Reading(None, 0))
         may_be_empty = (rule.on_empty or self._monitor.on_empty) == "pass"
         reading = observation.readings.get(())
         if may_be_empty and isinstance(reading, NoRowsError) and (rule.reads_rows or not observation.has_rows):
@@ -44,6 +47,15 @@ class EmptyScope:
         if expect and expect.holds(lambda term: Fraction() if term.subject == "value" else None):
             return None
         return Verdict(Status.RED, self.explanation, Reading(0, 0))
+
+    def _typo_behind_zero(self, rule: Check, observation: Observation) -> str | None:
+        """A mistyped date stays in the SQL as typed, where it matches no row."""
+        readings = [reading for reading in observation.readings.values() if isinstance(reading, Reading)]
+        texts = [
+            *([] if any(reading.rows for reading in readings) else [self._monitor.where, rule.where]),
+            *([] if any(reading.value for reading in readings) else [getattr(rule, "sql", None)]),
+        ]
+        return next((typo for text in texts if text and rule.needs_rows for typo in mistyped_dates(text)), None)
 
     @cached_property
     def explanation(self) -> str:

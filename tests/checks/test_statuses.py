@@ -90,6 +90,19 @@ def test_custom_sql_without_a_number_is_an_error(daily, sql, says):
     assert says in result.message
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        NULLS | {"where": "dt = '$[yyyymmd]'"},
+        {"check": "custom_sql", "sql": "SELECT COUNT(*) FROM t WHERE dt = '$[yyyymmd]'", "expect": "value = 0"},
+    ],
+)
+def test_a_mistyped_date_that_finds_nothing_is_no_pass(daily, rule):
+    daily.load("20260102", 1, amount=None)
+    result = daily.check(DAY, rule)
+    assert (result.status, "$[yyyymmd]" in result.message) == ("error", True)
+
+
 def test_a_bad_regex_leaves_the_other_rules_intact(daily):
     daily.load("20260102", 2)
     report = daily.report(

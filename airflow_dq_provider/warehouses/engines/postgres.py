@@ -60,8 +60,10 @@ class PostgresSession(Session):
 
     def execute(self, sql: str) -> None:
         with self.connection.transaction():
-            self.connection.execute(";".join(self._settings))
+            self.connection.execute("\n;".join([*self.purpose.flags, *self._settings]))
             self.connection.execute(sql)
+            if self.purpose.flags:
+                self.connection.execute("RESET ALL")  # or the commit would keep them
 
     def interrupt(self) -> None:
         self.connection.cancel_safe(timeout=5)
@@ -125,7 +127,8 @@ class Postgres(Engine):
         # An index does not cover inheriting tables, and may have an equality of its own. NOT NULL may be NOT VALID.
         rows = warehouse.query_catalog(f"""
             SELECT array_agg(a.attname::text), array_agg(a.attname::text) FILTER (WHERE NOT a.attnotnull OR EXISTS (
-                SELECT FROM pg_catalog.pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND NOT convalidated))
+                SELECT FROM pg_catalog.pg_constraint
+                WHERE conrelid = a.attrelid AND contype = 'n' AND NOT convalidated))
             FROM pg_catalog.pg_index i
             JOIN pg_catalog.pg_class c ON c.oid = i.indrelid AND (c.relkind = 'p' OR NOT c.relhassubclass)
             CROSS JOIN generate_series(0, i.indnkeyatts - 1) place
