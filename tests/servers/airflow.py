@@ -130,22 +130,17 @@ class Airflow:
         }
         # The first command writes airflow.cfg with its generated keys. Components starting together would race to.
         run([PROGRAMS / "python", "-c", "import airflow"], env=self.env)
-        components = {
-            "api-server": ["--host", HOST, "--port", port],
-            "scheduler": ["--skip-serve-logs"],
-            "dag-processor": [],
-            **({"triggerer": ["--skip-serve-logs"]} if triggerer else {}),
-        }
         with ExitStack() as stack:
-            servers = [
-                stack.enter_context(
-                    running([PROGRAMS / "airflow", name, *options], self.home / f"{name}.log", patience=0, env=self.env)
-                )
-                for name, options in components.items()
-                if name == "api-server" or not api_only
-            ]
+
+            def start(name, *options):
+                command = [PROGRAMS / "airflow", name, *options]
+                return stack.enter_context(running(command, self.home / f"{name}.log", patience=0, env=self.env))
+
+            servers = [start("api-server", "--host", HOST, "--port", port), start("dag-processor")]
             cluster = Cluster(self, url, servers)
             servers[0].wait_until(lambda: cluster.api("GET", "version"))
+            # Only now, since a scheduled task that finds no API server fails.
+            servers += [start(name, "--skip-serve-logs") for name in ["scheduler"] + ["triggerer"] * triggerer]
             yield cluster
 
 
