@@ -1,18 +1,21 @@
 """Runs the tasks of a real DAG object one by one, in this process and in any order, with no scheduler."""
 
 import sqlite3
+import uuid
 from collections import defaultdict
 from contextlib import closing
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
+import sqlalchemy as sa
 from airflow.sdk import DAG
 from airflow.sdk.definitions.param import process_params
 
 from airflow_dq_provider.api import open_store
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.gate_states import load_state
 from airflow_dq_provider.store.reports import load_reports
 
@@ -101,3 +104,20 @@ def state_of(partition="dt=20260102", table=ORDERS):
 def stored_reports():
     with closing(open_store()) as store, store.read() as connection:
         return load_reports(connection, limit=1000)
+
+
+def empty_store_url(name, request):
+    """A database of its own on SQLite, PostgreSQL or MySQL, which lasts as long as `request`."""
+    if name == "sqlite":
+        return f"sqlite:///{request.getfixturevalue('tmp_path_factory').mktemp('store') / 'store.db'}"
+    server = Store(request.getfixturevalue(f"{name}_url")).url
+    engine, database = sa.create_engine(server, isolation_level="AUTOCOMMIT"), f"store_{uuid.uuid4().hex[:10]}"
+
+    def run(statement):
+        with engine.connect() as connection:
+            connection.exec_driver_sql(statement)
+        engine.dispose()
+
+    run(f"CREATE DATABASE {database}")
+    request.addfinalizer(lambda: run(f"DROP DATABASE {database}" + " WITH (FORCE)" * (name == "postgres")))
+    return server.set(database=database).render_as_string(hide_password=False)

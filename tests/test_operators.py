@@ -143,7 +143,7 @@ def test_a_rule_file_is_read_when_the_gate_runs_and_arguments_replace_its_keys(w
         gate = DataQualityOperator(task_id="gate", rules="orders.yaml")
         earlier = DataQualityOperator(task_id="earlier", rules=tmp_path / "orders.yaml", partition="dt=$[yyyymmdd-2]")
 
-    with pytest.raises(AirflowFailException, match="orders.yaml: no such file"):
+    with pytest.raises(AirflowFailException, match=r"orders\.yaml: no such file"):
         run_task(gate)
     (tmp_path / "orders.yaml").write_text(RULE_FILE + "    enabled: false\n")
     with pytest.raises(AirflowFailException, match="no enabled rule"):

@@ -66,12 +66,17 @@ def read_partition(text: str) -> Partition:
 def _change(connection: sa.Connection, arguments: Namespace) -> PartitionState:
     table = find_table(connection, arguments.table, arguments.conn_id)
     state = load_state(connection, table, read_partition(arguments.partition or ""))
-    if not (state.partition or state.gates) and (held := held_partitions(connection, [table])):
-        choices = ", ".join(str(other.partition) for other in held[:_MOST_NAMED])
-        raise UsageError(f"{table} is checked by partition: give --partition (held: {choices})")
+    held = [] if state.gates else [other.partition for other in held_partitions(connection, [table])]
+    if held and not any(_columns(other) == _columns(state.partition) for other in held):
+        choices = ", ".join(str(other) or "the whole table" for other in held[:_MOST_NAMED])
+        raise UsageError(f"no gate checks {state}: give --partition (held: {choices})")
     by = arguments.by or getpass.getuser()
     if arguments.revoke:
         return revoke_release(connection, table, state.partition, by=by, reason=arguments.reason)
     if arguments.reason is None:
         return state
     return release_partition(connection, table, state.partition, by=by, reason=arguments.reason)
+
+
+def _columns(partition: Partition) -> set[str]:
+    return {level.column for level in partition.levels}
