@@ -61,8 +61,13 @@ class Warehouse:
         is_exclusive = self._driver.session.locks_out_writers
         if is_exclusive:
             self.close()
+
+        def write(session: Session) -> None:
+            session.has_read_tables = True
+            session.execute(sql)
+
         try:
-            self._use(Purpose(flags=tuple(flags), writes=True), lambda session: session.execute(sql))
+            self._use(Purpose(flags=tuple(flags), writes=True), write)
         finally:
             if is_exclusive:
                 self.close()

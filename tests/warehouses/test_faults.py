@@ -166,3 +166,11 @@ def test_connections_are_made_side_by_side_and_reused(engine, proxy, start):
         for _ in range(5):
             warehouse.query("SELECT 1")
     assert proxy.connections == 2
+
+
+@on("hive")
+def test_a_thrift_server_that_falls_silent_is_given_up_without_a_time_limit(engine, proxy, start, monkeypatch):
+    monkeypatch.setattr("airflow_dq_provider.warehouses.engines.thrift_server.SILENCE_SECONDS", 0.3)
+    proxy.on("the cue", proxy.hang)
+    with opened(proxy.url) as (_, warehouse):
+        assert "timeout" in failure(start(warehouse.query, "SELECT 'the cue'")).replace("timed out", "timeout")

@@ -32,7 +32,11 @@ def test_counts_and_sizes_follow_the_files(engine, warehouse):
     assert warehouse.query(count) == [(2,)]
     assert warehouse.size(info, partition) == 2 * file.stat().st_size
 
-    shutil.rmtree(folder)
+    for file in folder.iterdir():
+        file.unlink()
+    assert warehouse.size(info, partition) == 0
+
+    shutil.rmtree(folder.parent)
     with pytest.raises(CheckError, match=r"cannot list|PATH_NOT_FOUND"):
         warehouse.size(info, partition)
 

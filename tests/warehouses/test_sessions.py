@@ -26,6 +26,13 @@ def test_flags_reach_their_own_query_and_no_other(engine, warehouse):
     assert warehouse.query(query) == plain
 
 
+@on("duckdb", "postgres", "mysql")
+def test_flags_reach_a_write(engine, warehouse):
+    (flag, query), table = FLAGS[engine.name], f"{engine.make_schema()}.flagged"
+    warehouse.execute(f"CREATE TABLE {table} AS {query}", flags=[flag])
+    assert warehouse.query(f"SELECT * FROM {table}") == warehouse.query(query, flags=[flag])
+
+
 @on("sqlite", "duckdb", "postgres", "mysql", "trino")
 def test_a_bad_flag_is_a_lasting_error(engine, warehouse):
     with pytest.raises(CheckError) as caught:

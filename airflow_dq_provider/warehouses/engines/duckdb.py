@@ -67,7 +67,7 @@ class DuckDb(Engine):
             return duckdb.connect(file, read_only=not purpose.writes, config=config)
         # Most settings hold for all of a process's connections to a file, so flags get an instance of their own.
         connection = duckdb.connect(config=config)
-        connection.execute(f"ATTACH {self.text(str(file))} (READ_ONLY)")
+        connection.execute(f"ATTACH {self.text(str(file))} (READ_ONLY {not purpose.writes})")
         [(name,)] = connection.execute("SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL").fetchall()
         return connection.execute(f"USE {self.quoted(name)}")
 

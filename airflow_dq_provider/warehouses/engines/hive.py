@@ -25,9 +25,18 @@ class Hive(MetastoreEngine):
         # Even with `IN database`, Hive looks for the partition's table in the current one.
         rows = warehouse.query(statement, flags=[f"USE {self.quoted(database)}"])
         sizes = [line.partition(":")[2] for line, *_ in rows if line and line.startswith("totalFileSize:")]
-        if len(sizes) != 1 or not sizes[0].isdecimal():
+        # Hive also says 0 for a partition whose folder it fails to list.
+        if (
+            len(sizes) != 1
+            or not sizes[0].isdecimal()
+            or (sizes == ["0"] and self._has_rows(warehouse, info, partition))
+        ):
             raise unknown_size(info, "it has no location, or Hive cannot list the files there")
         return int(sizes[0])
+
+    def _has_rows(self, warehouse: Warehouse, info: TableInfo, partition: Partition | None) -> bool:
+        where = f" WHERE {' AND '.join(self.equalities(partition))}" if partition else ""
+        return bool(warehouse.query(f"SELECT 1 FROM {self.quoted(*info.parts)}{where} LIMIT 1"))
 
 
 ENGINE = Hive()

@@ -100,10 +100,10 @@ class MetastoreEngine(Engine):
         return found
 
     def partition_clause(self, partition: Partition | None) -> str:
-        if not partition:
-            return ""
-        levels = (f"{self.quoted(level.column)} = {self.text(level.value)}" for level in partition.levels)
-        return f" PARTITION ({', '.join(levels)})"
+        return f" PARTITION ({', '.join(self.equalities(partition))})" if partition else ""
+
+    def equalities(self, partition: Partition) -> list[str]:
+        return [f"{self.quoted(level.column)} = {self.text(level.value)}" for level in partition.levels]
 
 
 def _message(error: Exception) -> str:
