@@ -136,9 +136,10 @@ class _Writer:
         marks += ["blocks"] * result.blocks + ["superseded"] * entry.is_superseded
         where = f"{subject(result.table, entry.alert.partition)} · " if len(self.alerts) > 1 else ""
         head = f"• {where}{shorten(result.rule, 120)} ({say('comma').join(map(say, marks))})"
-        # The check's own sentence is English, so other languages get it only where the figures do not say it all.
-        needs_sentence = say.language == "en" or result.value is None or result.details
-        details = [result.message if needs_sentence else "", _figures(result, say)]
+        details = [result.message]
+        if say.language != "en":
+            # The check's own sentence is English, so it stays only where the figures do not say it all.
+            details = [_figures(result, say), result.message if result.value is None or result.details else ""]
         return [head, *(f"  {detail}" for detail in details if detail)]
 
     def _unlisted(self, rest: list[_Entry]) -> list[str]:

@@ -23,7 +23,13 @@ def table_from_row(row: Any) -> Table:
 
 
 def find_tables(connection: sa.Connection, name: str, warehouse: str | None = None) -> list[Table]:
-    """Return every known table that `name` or `database.name` may mean."""
+    """Return every known table that `name` or `database.name` may mean. A topic's name may hold dots."""
     database, _, bare_name = name.lower().replace('"', "").replace("`", "").rpartition(".")
-    found = map(table_from_row, connection.execute(sa.select(tables).where(tables.c.name == bare_name)))
-    return sorted(table for table in found if database in {"", table.database} and warehouse in {None, table.warehouse})
+    found = map(
+        table_from_row, connection.execute(sa.select(tables).where(tables.c.name.in_([bare_name, name.lower()])))
+    )
+    return sorted(
+        table
+        for table in found
+        if (database in {"", table.database} or table.name == name.lower()) and warehouse in {None, table.warehouse}
+    )

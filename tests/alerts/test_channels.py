@@ -36,9 +36,9 @@ def test_signatures_match_known_values():
 @pytest.mark.parametrize("service", HTTP_SERVICES)
 def test_the_service_takes_an_alert(service):
     with service() as receiver:
-        post(receiver, result("late orders", "orange"), result(baseline=12, baseline_cycle="dt=20260101"))
+        post(receiver, result("late orders", "orange"), result())
     (text,) = map(html.unescape, receiver.texts)
-    for part in ("Blocked: ods.orders dt=20260102", "value 70", "baseline 12 (dt=20260101)", "red: value > 5%", LINK):
+    for part in ("Blocked: ods.orders dt=20260102", "(red, strong, blocks)", "7% are null", LINK):
         assert part in text
     assert text.index("region is filled") < text.index("late orders")
 
@@ -148,11 +148,11 @@ def test_neither_an_error_nor_the_debug_log_holds_a_secret(service, fault, caplo
 
 def test_chinese():
     with DingTalk() as robot:
-        post(robot, language="zh")
+        post(robot, result(baseline=12, baseline_cycle="dt=20260101"), language="zh")
     assert robot.texts[0].splitlines()[:3] == [
         "[数据质量] 已阻塞：ods.orders dt=20260102",
         "• region is filled (红色异常，强规则，阻塞)",
-        "  实际值 70 · 红色阈值：value > 5%",
+        "  实际值 70 · 基准值 12 (dt=20260101) · 红色阈值：value > 5%",
     ]
 
 
