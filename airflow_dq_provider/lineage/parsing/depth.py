@@ -19,7 +19,7 @@ _JOIN_WORDS = frozenset((*Parser.JOIN_KINDS, *Parser.JOIN_SIDES, *Parser.JOIN_ME
 # Each of these can make the parser call itself, with no bracket to show it.
 _RECURSIVE = frozenset((_T.FROM, _T.WITH, _T.CREATE, _T.DESCRIBE, _T.COLON_EQ, _T.ARROW, _T.ARRAY, _T.STRAIGHT_JOIN))
 _BRANCHES = frozenset((_T.UNION, _T.EXCEPT, _T.INTERSECT))
-_WATCHED = frozenset((*_CLOSERS, *_CLOSING, *_RECURSIVE, *_BRANCHES, _T.JOIN, _T.ON, _T.USING, _T.LT, _T.GT))
+_WATCHED = frozenset((*_CLOSERS, *_CLOSING, *_RECURSIVE, *_BRANCHES, _T.JOIN, _T.ON, _T.USING, _T.LT, _T.GT, _T.DOT))
 _TOLERATED = 3
 
 
@@ -30,6 +30,7 @@ class _Level:
     chain: int
     open_joins: int = 0
     open_types: int = 0
+    subscripts: int = 0
 
 
 def tamed(tokens: list[Token]) -> list[Token]:
@@ -37,13 +38,17 @@ def tamed(tokens: list[Token]) -> list[Token]:
     level = _Level(None, 0, 0)
     enclosing: list[_Level] = []
     crossed = set()
+    name_parts = 0
     for at, kind in [(at, kind) for at, token in enumerate(tokens) if (kind := token.token_type) in _WATCHED]:
         before = tokens[at - 1].token_type
-        if kind in _CLOSERS:
+        if kind is _T.DOT:
+            name_parts = name_parts + 1 if _T.DOT in (before, tokens[at - 2].token_type) else 0
+        elif kind in _CLOSERS:
             if kind is _T.CASE and before in (_T.DOT, _T.END):
                 continue
+            level.subscripts = level.subscripts + 1 if before is _T.R_BRACKET else 0
             enclosing.append(level)
-            level = _Level(_CLOSERS[kind], level.type_calls, level.chain)
+            level = _Level(_CLOSERS[kind], level.type_calls, level.chain + level.subscripts)
             if before in _TYPES:
                 level.type_calls += 1
                 if level.type_calls > _TOLERATED and not _is_type(tokens, at):
@@ -73,7 +78,7 @@ def tamed(tokens: list[Token]) -> list[Token]:
         elif kind is not _T.ARRAY or before is _T.ARRAY:
             is_json_path = kind is _T.ARROW and _next_kind(tokens, at) in (_T.STRING, _T.NUMBER)
             level.chain += not is_json_path
-        if len(enclosing) + level.open_joins + level.open_types > MAX_DEPTH or level.chain > MAX_CHAIN:
+        if len(enclosing) + level.open_joins + level.open_types + name_parts > MAX_DEPTH or level.chain > MAX_CHAIN:
             raise too_deep()
     if not crossed:
         return tokens

@@ -40,10 +40,11 @@ class Queries(FromClause):
             return outer
         scope = Scope(self.session, outer)
         enclosing = self.facts
+        is_recursive = clause.args.get("recursive") or self.session.dialect in ("sqlite", "tsql", "oracle")
         for cte in clause.expressions:
             name = cte.alias.lower()
             body = cte.this.unnest()
-            if clause.args.get("recursive") and isinstance(body, exp.SetOperation):
+            if is_recursive and isinstance(body, exp.SetOperation):
                 scope.ctes[name] = self._recursive(cte, body, scope)
             else:
                 scope.ctes[name] = self._cte(cte, cte.this, scope)

@@ -32,6 +32,7 @@ _REWRITES = [
             rf"\b(insert overwrite (?:local )?directory)\b(?:(?!\b(?:select|with|from|map|reduce)\b)[^(]|{_GROUP})*+",
             r"\1 '0' ",
         ),
+        (rf"\b_(?:utf|iso|latin|gb)[\w-]*+\s*+(?:0x\w++|{_STRING})", "'0'"),
         (r"\buniontype\s*+<", "struct<"),
         (rf"(?:\binterval\s*+)?({_STRING})\s*+(?:year|day|hour|minute) to (?:month|hour|minute|second)\b", r"\1"),
         (rf"(?<![\w.])(?:interval\s*+)?(\d++|{_STRING}) (?:year|month|day|hour|minute|second)s\b", r"\1"),

@@ -15,8 +15,9 @@ from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 _ALIASES = {"ansi": "", "maxcompute": "hive", "odps": "hive", "postgresql": "postgres", "mariadb": "mysql"}
 _COMMON = ("hive", "spark", "trino", "postgres", "mysql", "duckdb", "sqlite", "starrocks", "maxcompute")
 _RELATIVES = {"Dialect": ("spark", "postgres", "mysql"), "Hive": ("spark",), "Spark": ("databricks",)}
-# sqlglot takes the second output of `USING 'script' AS a, b` for an ordinary column, without complaint.
-_MISREAD = re.compile(r"""using\s*['"]""")
+# Without complaint, sqlglot takes the second output of `USING 'script' AS a, b` for an ordinary column, and
+# `FROM t ('key'='value')` for a function.
+_MISREAD = (re.compile(r"""using\s*+['"]"""), re.compile(r"""\(\s*+['"][\w.]++['"]\s*+="""))
 _NODES_PER_TOKEN = 20
 
 _is_parsing: ContextVar[bool] = ContextVar("is_parsing", default=False)
@@ -35,10 +36,12 @@ def find_dialect(name: str | None) -> Dialect:
 def parse_statement(text: str, dialect: Dialect) -> exp.Expr:
     """Try the text as it is, then rewritten, then in related dialects. The first refusal is the one raised."""
     refusals = []
+    lower = text.lower()
+    is_misread = any(pattern.search(lower) for pattern in _MISREAD)
     readers: list[Dialect | str] = [dialect, *_RELATIVES.get(type(dialect).__name__, ())]
     for relative in readers:
         reader = Dialect.get_or_raise(relative)
-        for is_rewritten in (True,) if _MISREAD.search(text.lower()) else (False, True):
+        for is_rewritten in (True,) if is_misread else (False, True):
             try:
                 return _parse(rewrite(text, type(reader)) if is_rewritten else text, reader)
             except Refusal as refusal:

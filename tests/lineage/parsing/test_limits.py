@@ -7,6 +7,8 @@ TOO_MUCH = {
     "calls": "select " + "array(" * 20_000 + "a" + ")" * 20_000,
     "cases": "select " + "case when a then " * 200 + "1" + " end" * 200,
     "types": "select cast(a as " + "array<" * 5000 + "int" + ">" * 5000 + ")",
+    "subscripts": "select a" + "[0]" * 5000,
+    "dotted name": "select 1 from " + "a." * 5000 + "s",
     "froms": "from " * 30_000 + "s",
     "negations": "select " + "not " * 5000 + "a",
     "doubling stars": f"with c0 as (select * from s), {DOUBLING} select * from c40",

@@ -8,6 +8,7 @@ QUERIES = {
         ("a，b　from s", COPY),
         ("z.a, z.b.inner[0].leaf from s z", COPY),
         ("a, b.inner from s", COPY),
+        ("a, concat(b, _utf8 0x41) from s ('skip.rows'='1') z", COPY),
         ("case when m > 1 then a end, count(*) from s", "t.x<s.a+s.m"),
         ("`(dt|m)?+.+` from s", COPY),
         ("a, grouping__id from s group by a with rollup", "t.x<s.a"),

@@ -16,6 +16,7 @@ SCRIPTS = {
         ("create table n lifecycle 7 as select a, b + 1 from s", "n._c1<s.b n.a<s.a"),
         ("create table n (k uniontype<int,string>) skewed by (k) on (1); insert into n select a from s", "n.k<s.a"),
         ("create table n like t; insert into n select a, b from s", "n.x<s.a n.y<s.b"),
+        ("create table n stored as orc tblproperties ('k'='v') as select a from s", "n.a<s.a"),
         ("create view v (k) as select a from s", "v.k<s.a"),
         ("merge into t using s on x = a when not matched then insert values (a, b)", COPY),
         ("alter table t exchange partition (x='1') with table n", "t.x<n.x t.y<n.y"),
