@@ -14,6 +14,7 @@ _OPERATORS: dict[type, tuple[Operator, Operator]] = {
     exp.GT: (">", "<"),
     exp.GTE: (">=", "<="),
 }
+_WRAPPERS = (exp.Cast, exp.TryCast, exp.Paren, exp.DateStrToDate)
 Bound = tuple[Operator, tuple[str, ...]]
 
 
@@ -32,7 +33,7 @@ def operands(node: exp.Expr, connective: type[exp.Expr]) -> Iterator[exp.Expr]:
 
 def constant(node: exp.Expr | None) -> str | None:
     """A literal's text, also under a cast such as ``DATE '2026-01-02'``."""
-    while type(node) in (exp.Cast, exp.TryCast, exp.Paren, exp.DateStrToDate):
+    while type(node) in _WRAPPERS:
         node = node.args["this"]  # type: ignore[union-attr]
     if type(node) is exp.Literal:
         text = str(node.args["this"])
@@ -52,6 +53,8 @@ def bounds(term: exp.Expr) -> tuple[exp.Column, list[Bound]] | None:
     left = args.get("this")
     if kind in _OPERATORS:
         right = args["expression"]
+        if type(left) is type(right):
+            return None
         is_reversed = type(left) is not exp.Column
         column, value = (right, constant(left)) if is_reversed else (left, constant(right))
         if type(column) is exp.Column and value is not None:

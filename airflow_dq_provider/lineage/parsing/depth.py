@@ -4,7 +4,11 @@ The parser is compiled, so deep recursion ends the process instead of raising, a
 backtracks, which takes exponential time on two kinds of valid SQL. Those are respelled here.
 """
 
+import threading
+from collections.abc import Callable
+from contextvars import copy_context
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
@@ -21,6 +25,11 @@ _RECURSIVE = frozenset((_T.FROM, _T.WITH, _T.CREATE, _T.DESCRIBE, _T.COLON_EQ, _
 _BRANCHES = frozenset((_T.UNION, _T.EXCEPT, _T.INTERSECT))
 _WATCHED = frozenset((*_CLOSERS, *_CLOSING, *_RECURSIVE, *_BRANCHES, _T.JOIN, _T.ON, _T.USING, _T.LT, _T.GT, _T.DOT))
 _TOLERATED = 3
+_TOKENS_ON_ANY_STACK = 4_000
+_STACK_BYTES_PER_TOKEN = 1024
+_stack_size_lock = threading.Lock()
+
+Result = TypeVar("Result")
 
 
 @dataclass(slots=True)
@@ -87,6 +96,22 @@ def tamed(tokens: list[Token]) -> list[Token]:
         for at, token in enumerate(tokens)
         for each in ((Token(_T.CROSS, "cross", token.line, token.col), token) if at in crossed else (token,))
     ]
+
+
+def with_enough_stack(parse: Callable[[], Result], tokens: int) -> Result:
+    """The parser has more ways to recurse than can be listed, so a long statement gets a stack to fit them."""
+    if tokens <= _TOKENS_ON_ANY_STACK:
+        return parse()
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        with _stack_size_lock:
+            usual = threading.stack_size((8 + tokens * _STACK_BYTES_PER_TOKEN // 2**20) * 2**20)
+            try:
+                result = pool.submit(copy_context().run, parse)
+            finally:
+                threading.stack_size(usual)
+        return result.result()
 
 
 def _is_type(tokens: list[Token], bracket: int) -> bool:

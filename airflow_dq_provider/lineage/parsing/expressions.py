@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Container
 from functools import cache
-from itertools import product
 
 from sqlglot import exp
 
@@ -35,6 +34,10 @@ def lower_name(node: exp.Expr) -> str:
     return node.name.lower()
 
 
+def _is_windowed(aggregate: exp.Expr) -> bool:
+    return isinstance(aggregate.find_ancestor(exp.Window, exp.Select), exp.Window)
+
+
 def _starts_with_date_part(call: exp.Expr) -> bool:
     """In ``dateadd(day, 1, d)``, ``day`` is no column."""
     arguments = call.expressions
@@ -63,10 +66,10 @@ class Expressions(ABC):
         args = node.args
         name = args["this"].name.lower()
         table = args.get("table")
-        if not table:
+        if table is None:
             return scope.column(name)
         if not args.get("db"):
-            return scope.path((table.name.lower(), name))
+            return scope.qualified(table.name.lower(), name)
         return scope.path([lower_name(args[key]) for key in ("catalog", "db", "table", "this") if args.get(key)])
 
     def star(self, node: exp.Expr, scope: Scope) -> list[Field]:
@@ -101,7 +104,7 @@ class Expressions(ABC):
                 found |= sources_of(self.query(node, scope).fields())
                 continue
             if role == _AGGREGATE:
-                self.facts.is_grouped |= node.find_ancestor(exp.Window, exp.Select).__class__ is not exp.Window
+                self.facts.is_grouped = self.facts.is_grouped or not _is_windowed(node)
             elif role == _SPECIAL and self._special(node, scope, found, pending):
                 continue
             for child in node.args.values():
@@ -167,8 +170,7 @@ class Expressions(ABC):
         if not left.origins or not right.origins:
             return []
         self.session.budget.spend(len(left.origins) * len(right.origins))
-        pairs = product(left.origins, right.origins)
-        return sorted((Column(a.table, x), Column(b.table, y)) for (a, x), (b, y) in pairs if a is not b)
+        return sorted([(x, y) for a, x in left.origins for b, y in right.origins if a is not b])
 
     def _limit(
         self, column: exp.Column, compared: list[Bound], scope: Scope, limited: Container[Relation] | None
@@ -179,9 +181,9 @@ class Expressions(ABC):
         applies = owner is not None and (limited is None or owner in limited)
         if applies:
             self.session.budget.spend(len(field.origins))
-            for scan, name in field.origins:
+            for scan, origin in field.origins:
                 kept = scan.predicates if scan is owner else scan.inherited
-                kept += [Predicate(name, *each) for each in compared]
+                kept += [Predicate(origin.name, *each) for each in compared]
         if not applies or len(field.origins) < len(field.sources):
             self.facts.opaque |= field.sources
         return field.sources

@@ -7,7 +7,7 @@ from airflow_dq_provider.lineage.parsing.limits import Refusal
 from airflow_dq_provider.lineage.parsing.pivots import pivoted
 from airflow_dq_provider.lineage.parsing.relations import Field, Relation, Sources, merge, unknown_columns
 from airflow_dq_provider.lineage.parsing.scope import Scope
-from airflow_dq_provider.lineage.parsing.session import written_name
+from airflow_dq_provider.lineage.parsing.session import qualify, written_name
 from airflow_dq_provider.lineage.result import Join
 
 _DEFAULT_OUTPUTS = ("col", "key", "value", "pos")
@@ -47,12 +47,11 @@ class FromClause(Expressions):
         if isinstance(node, exp.Subquery) and not alias and _is_bracketed_join(node):
             self.add_source(node.this, scope)
         else:
-            if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot) and not _is_call(inner):
-                relation = self._table(node, scope)
-                parts = [*filter(None, [self.session.database]), *written_name(node).split(".")][-4:]
-                # An alias hides the bare name. No alias can be mistaken for a name with its database.
-                names += [".".join(parts[start:]) for start in range(len(parts) - bool(names))]
-            elif isinstance(node, exp.Subquery | exp.Values | exp.Select | exp.SetOperation):
+            if isinstance(node, exp.Table) and (type(inner) is exp.Identifier or _is_long_name(inner)):
+                name = written_name(node)
+                relation = self._table(name, scope)
+                names += _qualifiers(qualify(name, self.session.database), bool(names))
+            elif isinstance(node, (exp.Subquery, exp.Values, exp.Select, exp.SetOperation)):
                 relation = self.derived(node, Scope(self.session, scope.outer))
             elif isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
                 relation = self.query(inner, scope)
@@ -63,7 +62,8 @@ class FromClause(Expressions):
             if alias and alias.args.get("columns"):
                 relation = self.renamed(relation, [lower_name(each) for each in alias.columns])
             scope.add(relation, *names)
-        self.add_attached(node, scope)
+        if args.get("joins") or args.get("laterals") or args.get("pivots"):
+            self.add_attached(node, scope)
 
     def derived(self, node: exp.Expr, outer: Scope) -> Relation:
         """A subquery, without what is attached to it."""
@@ -100,15 +100,15 @@ class FromClause(Expressions):
             fields = head + [filler] * (len(names) - len(head) - len(tail)) + tail
         return [each.named(name) for each, name in zip(fields, names, strict=False)]
 
-    def _table(self, node: exp.Table, scope: Scope) -> Relation:
+    def _table(self, name: str, scope: Scope) -> Relation:
         session = self.session
-        name = written_name(node)
-        named = scope.cte(name) or session.transient.get(name) or session.transient.get(session.name(node))
+        table = qualify(name, session.database)
+        named = scope.cte(name) or session.transient.get(name) or session.transient.get(table)
         if named:
             return named.read_by(self.facts)
-        if session.is_outside(node):
+        if session.is_outside(name):
             return Relation([unknown_columns(frozenset())])
-        scan = session.scan(session.name(node))
+        scan = session.scan(table)
         self.facts.scans.append(scan)
         return scan
 
@@ -116,7 +116,7 @@ class FromClause(Expressions):
         self.facts.is_computed = True
         alias = node.args.get("alias")
         names = [lower_name(each) for each in alias.columns] if alias else []
-        function = node.this if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows) else node
+        function = node.this if isinstance(node, (exp.Lateral, exp.Table, exp.TableFromRows)) else node
         if not isinstance(function, exp.Expr):
             raise Refusal("unsupported", "an item of a FROM clause is not understood")
         if any(_hides_table(each) for each in function.find_all(exp.Func)):
@@ -169,7 +169,7 @@ class FromClause(Expressions):
             kind = side
         else:
             kind = "inner" if names or (on and type(on) is not exp.Boolean) else "cross"
-        if not isinstance(join.this, exp.Lateral | exp.Unnest):
+        if not isinstance(args["this"], (exp.Lateral, exp.Unnest)):
             self.facts.joins.append(Join(kind, tuple(keys)))
 
     def _common_names(self, left: list[Relation], right: list[Relation]) -> list[str]:
@@ -192,14 +192,23 @@ class FromClause(Expressions):
         return keys
 
 
+def _qualifiers(table: str, has_alias: bool) -> list[str]:
+    """The names that a column can give for its table. An alias hides only the bare one."""
+    names = [table]
+    while "." in table:
+        table = table.partition(".")[2]
+        names.append(table)
+    return names[:-1] if has_alias else names
+
+
 def _hides_table(call: exp.Expr) -> bool:
     name = function_name(call)
-    is_table_argument = name == "table" and any(isinstance(each, exp.Column | exp.Query) for each in call.expressions)
+    is_table_argument = name == "table" and any(isinstance(each, (exp.Column, exp.Query)) for each in call.expressions)
     return is_table_argument or name in _HIDE_TABLES
 
 
-def _is_call(name: exp.Expr) -> bool:
-    return isinstance(name, exp.Dot) and isinstance(name.expression, exp.Func)
+def _is_long_name(name: exp.Expr | None) -> bool:
+    return isinstance(name, exp.Dot) and not isinstance(name.expression, exp.Func)
 
 
 def _is_bracketed_join(node: exp.Expr) -> bool:

@@ -26,9 +26,9 @@ class Queries(FromClause):
             return self._limited(node, self._set_operation(node, outer), outer)
         if isinstance(node, exp.Values):
             return self._values(node, outer)
-        if isinstance(node, exp.Subquery | exp.Paren) and not node.args.get("joins"):
+        if isinstance(node, (exp.Subquery, exp.Paren)) and not node.args.get("joins"):
             return self._limited(node, self.query(node.this, outer), outer)
-        if isinstance(node, exp.Table | exp.Subquery):
+        if isinstance(node, (exp.Table, exp.Subquery)):
             scope = Scope(self.session, outer)
             self.add_source(node, scope)
             return Relation(scope.star(), scope.relations)

@@ -30,7 +30,7 @@ class Field:
         self,
         name: str,
         sources: Sources = NOTHING,
-        origins: frozenset[tuple["Scan", str]] = frozenset(),
+        origins: frozenset[tuple["Scan", Column]] = frozenset(),
         rest: Rest | None = None,
     ) -> None:
         self.name = name
@@ -59,11 +59,11 @@ def merge(fields: Sequence[Field]) -> Field:
     rest = first.rest
     if rest:
         rest = rest._replace(scans=rest.scans.union(*(each.rest.scans for each in fields if each.rest)))
-    return Field(first.name, sources_of(fields), first.origins.union(*(each.origins for each in fields)), rest)
+    return Field(first.name, sources_of(fields), first.origins.union(*[each.origins for each in fields]), rest)
 
 
 def sources_of(fields: Iterable[Field]) -> Sources:
-    return NOTHING.union(*(each.sources for each in fields))
+    return NOTHING.union(*[each.sources for each in fields])
 
 
 def unknown_columns(sources: Sources, likely: Iterable[str] = ()) -> Field:
@@ -115,6 +115,7 @@ class Scan(Relation):
         super().__init__([])
         self.table = table
         self._columns = columns
+        self._listed: dict[str, None] | None = None
         self._made: dict[str, Field] = {}
         self.predicates: list[Predicate] = []
         self.inherited: list[Predicate] = []
@@ -130,7 +131,8 @@ class Scan(Relation):
     def column(self, name: str) -> Field:
         found = self._made.get(name)
         if found is None:
-            found = self._made[name] = Field(name, frozenset((Column(self.table, name),)), frozenset(((self, name),)))
+            column = Column(self.table, name)
+            found = self._made[name] = Field(name, frozenset((column,)), frozenset(((self, column),)))
         return found
 
     def fields(self) -> list[Field]:
@@ -140,8 +142,12 @@ class Scan(Relation):
         return [self.column(name) for name in columns]
 
     def known(self, name: str) -> Sequence[Field]:
-        columns = self._columns()
-        return (self.column(name),) if columns is not None and name in columns else ()
+        columns = self._listed or self._ask()
+        return (self.column(name),) if columns and name in columns else ()
+
+    def _ask(self) -> dict[str, None] | None:
+        self._listed = self._columns()
+        return self._listed
 
     def possible(self, name: str) -> list[Field]:
         return self.fields() if self._columns() is None else []

@@ -118,6 +118,10 @@ class Scope:
                 fields = [*columns.values(), *(each.without(columns) for each in fields if each.name not in columns)]
         return fields
 
+    def qualified(self, qualifier: str, name: str) -> Field:
+        relation = self._by_name.get(qualifier)
+        return self._only(relation.qualified(name), name) if relation else self.path((qualifier, name))
+
     def path(self, parts: Sequence[str]) -> Field:
         """Resolve a dotted name. A struct's field comes from the column that holds it."""
         for length in range(len(parts) - 1, 0, -1):

@@ -3,6 +3,7 @@
 The first pass parses them, and notes which tables are renamed or dropped. The second resolves them.
 """
 
+import gc
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,6 +50,19 @@ class Step(NamedTuple):
     action: Action
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The trees stay alive until the script is resolved, so searching them for garbage meanwhile is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def parse_script(
     sql: str,
     dialect: str | None,

@@ -67,15 +67,15 @@ def _unaliased(walk: Expressions, item: exp.Expr, scope: Scope) -> list[Field]:
 
 def _implied_name(item: exp.Expr, dialect: str) -> str:
     """The name that an engine gives an expression with no alias, where that is simple to say."""
-    while isinstance(item, exp.Paren | exp.Cast):
+    while isinstance(item, (exp.Paren, exp.Cast)):
         item = item.this
-    if isinstance(item, exp.Column | exp.Dot):
+    if isinstance(item, (exp.Column, exp.Dot)):
         return lower_name(item)
     if dialect == "postgres":
         item = item.this if isinstance(item, exp.Window) else item
         if isinstance(item, exp.Anonymous):
             return lower_name(item)
-        if isinstance(item, exp.Sum | exp.Count | exp.Min | exp.Max | exp.Avg | exp.Coalesce | exp.Case):
+        if isinstance(item, (exp.Sum, exp.Count, exp.Min, exp.Max, exp.Avg, exp.Coalesce, exp.Case)):
             return item.key
     return ""
 

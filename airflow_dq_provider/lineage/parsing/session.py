@@ -16,7 +16,7 @@ def written_name(table: exp.Expr) -> str:
     """A table's name as the SQL gives it."""
     if not isinstance(table, exp.Table) or not table.name:
         raise Refusal("unsupported", "a table's name is not understood")
-    return ".".join(part.name for part in table.parts).lower()
+    return ".".join([part.name for part in table.parts]).lower()
 
 
 def qualify(name: str, database: str | None) -> str:
@@ -63,11 +63,10 @@ class Session:
     def name(self, table: exp.Expr) -> str:
         return qualify(written_name(table), self.database)
 
-    def is_outside(self, table: exp.Table) -> bool:
+    def is_outside(self, name: str) -> bool:
         """Whether the name is no stored table, but a file or ``dual``."""
-        name = table.name.lower()
-        if table.db:
-            return self.is_hive_like and table.db.lower() in _FILE_FORMATS and "/" in name
+        if self.is_hive_like:
+            return "/" in name and name.partition(".")[0] in _FILE_FORMATS
         if self.dialect == "duckdb":
             return "/" in name or name.rpartition(".")[2] in _FILE_FORMATS - {name}
         return name == "dual" and self.dialect in ("mysql", "oracle", "starrocks", "doris")

@@ -22,7 +22,7 @@ class Statements(Changes):
         scope = Scope(self.session)
         if isinstance(node, _QUERIES):
             self._bare_query(node, scope)
-        elif isinstance(node, exp.Insert | exp.Update | exp.Delete | exp.Merge):
+        elif isinstance(node, (exp.Insert, exp.Update, exp.Delete, exp.Merge)):
             self._modify(node, scope)
         elif isinstance(node, exp.MultitableInserts):
             self._multi_insert(node, self.with_ctes(node, scope))
@@ -44,7 +44,7 @@ class Statements(Changes):
 
     def cte_body(self, node: exp.Expr, scope: Scope) -> Relation:
         """In PostgreSQL a CTE can change a table, and yields the rows of its RETURNING."""
-        if not isinstance(node, exp.Insert | exp.Update | exp.Delete | exp.Merge):
+        if not isinstance(node, (exp.Insert, exp.Update, exp.Delete, exp.Merge)):
             return self.query(node, scope)
         changed = self._modify(node, scope)
         if isinstance(node, exp.Insert):
@@ -65,7 +65,7 @@ class Statements(Changes):
     def _bare_query(self, node: exp.Expr, scope: Scope) -> None:
         fields = self.query(node, scope).fields()
         first = node
-        while isinstance(first, exp.SetOperation | exp.Subquery):
+        while isinstance(first, (exp.SetOperation, exp.Subquery)):
             first = first.this
         into = first.args.get("into")
         if into and isinstance(into.this, exp.Table) and isinstance(into.this.this, exp.Identifier):
@@ -155,13 +155,13 @@ class Statements(Changes):
         target = node.this.this if isinstance(node.this, exp.Schema) else node.this
         definitions = node.this.expressions if isinstance(node.this, exp.Schema) else []
         properties = node.args["properties"].expressions if node.args.get("properties") else []
-        declared = [lower_name(each) for each in definitions if isinstance(each, exp.ColumnDef | exp.Identifier)]
+        declared = [lower_name(each) for each in definitions if isinstance(each, (exp.ColumnDef, exp.Identifier))]
         partitions = [
             lower_name(column)
             for each in properties
             if isinstance(each, exp.PartitionedByProperty) and self.session.dialect not in ("postgres", "mysql")
             for column in each.this.expressions
-            if isinstance(column, exp.ColumnDef | exp.Identifier | exp.Column)
+            if isinstance(column, (exp.ColumnDef, exp.Identifier, exp.Column))
         ]
         for like in definitions + properties:
             if isinstance(like, exp.LikeProperty):

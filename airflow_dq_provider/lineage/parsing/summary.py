@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from airflow_dq_provider.lineage.parsing.relations import Facts, Field, Scan, sources_of
+from airflow_dq_provider.lineage.parsing.relations import NOTHING, Facts, Field, Scan, sources_of
 from airflow_dq_provider.lineage.parsing.session import Session
 from airflow_dq_provider.lineage.result import Column, ColumnEdge, IndirectEdge, Output, Read, Statement, Write
 
@@ -21,11 +21,11 @@ def summarise(
     reads = tuple(dict.fromkeys(_read(scan, unclear.get(scan.table, frozenset())) for scan in scans))
     tables = {read.table for read in reads}
     deciding = {
-        clause: frozenset[Column]().union(*(part.deciding[clause] for part in parts)) for clause in facts.deciding
+        clause: NOTHING.union(*(part.deciding[clause] for part in parts)) for clause in facts.deciding
     }
     joins = tuple(join for part in parts for join in part.joins)
     is_grouped = any(part.is_grouped for part in parts)
-    selected = frozenset[Column]().union(*(part.selected for part in parts))
+    selected = NOTHING.union(*(part.selected for part in parts))
     session.budget.spend(len(selected) + sum(map(len, deciding.values())))
     edges: list[ColumnEdge] = []
     indirect: list[IndirectEdge] = []

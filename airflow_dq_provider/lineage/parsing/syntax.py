@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 
-from airflow_dq_provider.lineage.parsing.depth import tamed
+from airflow_dq_provider.lineage.parsing.depth import tamed, with_enough_stack
 from airflow_dq_provider.lineage.parsing.limits import Refusal, too_deep
 from airflow_dq_provider.lineage.parsing.rewriting import rewrite
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
@@ -56,7 +56,8 @@ def _parse(text: str, dialect: Dialect) -> exp.Expr:
     try:
         tokens = tamed(dialect.tokenize(text))
         # The parser backtracks, on some input exponentially. Counting the nodes that it builds bounds that.
-        trees = dialect.parser(max_nodes=_NODES_PER_TOKEN * len(tokens) + 10_000).parse(tokens, text)
+        parser = dialect.parser(max_nodes=_NODES_PER_TOKEN * len(tokens) + 10_000)
+        trees = with_enough_stack(lambda: parser.parse(tokens, text), len(tokens))
     except Refusal:
         raise
     except TokenError:

@@ -38,6 +38,10 @@ def test_large_sql_below_the_limits_is_understood(parse, name):
     assert (found.columns, found.problems) == ({("s.a", "n.a")}, ())
 
 
+def test_recursion_that_no_limit_counts_does_not_end_the_process(parse):
+    assert parse("select interval " + "'1' day " * 50_000 + "from s", "spark").reads == {"s"}
+
+
 def test_a_script_past_the_limit_is_refused_whole(parse):
     found = parse("select a from s;" * 400_000)
     assert (found.statements, [problem[:3] for problem in found.problems]) == ((), [(0, 1, "limit")])
