@@ -1,7 +1,10 @@
 """What monitors and their reports show of tables."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, time, timedelta
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,6 +22,7 @@ from airflow_dq_provider.store.health_evidence import ReportHead
 GATE_MEMORY = timedelta(days=35)
 # Enough to find the cycle before any other, even a yearly one.
 _LONGEST_CYCLE = timedelta(days=367)
+_SCHEDULED = attrgetter("scheduled_at")
 
 
 class CheckEvidence:
@@ -71,10 +75,17 @@ class CheckEvidence:
         # Cycles that were due before its first check say nothing of the table.
         after = max(self._at - timedelta(days=self._windows.timeliness_days), self._periods[key][0])
         deadlines = deadlines_between(monitor, after - _LONGEST_CYCLE, self._at)
+        by_partition = defaultdict(list)
+        for head in sorted(heads, key=_SCHEDULED):
+            by_partition[head.partition_key].append(head)
         deliveries, deadline = [], next(deadlines, None)
         while deadline and deadline.due > after and (previous := next(deadlines, None)):
             length = deadline.scheduled_at - previous.scheduled_at or timedelta(hours=1)  # as the clocks go back
-            deliveries.append(Delivery(deadline.due, length, self._ready_at(key, deadline, heads)))
+            own = by_partition[deadline.partition.key]
+            if deadline.since:  # a check that comes more than a cycle late wins nothing
+                ends = (bisect_left(own, at, key=_SCHEDULED) for at in (deadline.since, deadline.due + length))
+                own = own[slice(*ends)]
+            deliveries.append(Delivery(deadline.due, length, self._ready_at(key, deadline, own)))
             deadline = previous
         return deliveries
 
@@ -82,10 +93,9 @@ class CheckEvidence:
         """When the last of the partition's gates first passed it, or a person released it."""
         partition, since = deadline.partition.key, deadline.since
         passes: dict[tuple[str | None, str | None], datetime | None] = {}
-        for head in heads:
-            if head.partition_key == partition and (since is None or head.scheduled_at >= since):
-                gate = head.dag_id, head.task_id
-                passes[gate] = passes.get(gate) or (None if head.blocked else head.checked_at)
+        for head in sorted(heads, key=lambda head: head.checked_at):
+            gate = head.dag_id, head.task_id
+            passes[gate] = passes.get(gate) or (None if head.blocked else head.checked_at)
         if len(passes) > 1:
             passes.pop((None, None), None)  # a check by hand neither holds nor frees what gates watch
         times = [at for at in self._releases.get((key, partition), ()) if since is None or at >= since]

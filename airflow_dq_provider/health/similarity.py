@@ -1,7 +1,8 @@
-"""Finding tables that have mostly the same columns, without comparing every pair."""
+"""Finding tables that have mostly the same columns, from an index of which tables have each column."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from itertools import chain
 from math import ceil
 from typing import Generic, NamedTuple, TypeVar
@@ -17,29 +18,47 @@ class Twin(NamedTuple, Generic[Key]):
 
 
 def find_twins(sets: Mapping[Key, Collection[str]], threshold: float) -> dict[Key, Twin[Key]]:
-    """For each set that shares at least `threshold` of their union with another, return one such other.
+    """For each set that shares at least `threshold` of their union with another, return the one that shares most.
 
-    Two such sets have a member in common among their few rarest, so only those are looked up (prefix filtering).
+    No pair is compared. Each set is a bit of an integer, so one set's overlaps with all are added up at once.
     """
+    keys = sorted(sets, key=lambda key: len(sets[key]))
+    sizes = [len(sets[key]) for key in keys]
     frequency = Counter(chain.from_iterable(sets.values()))
-    rank = {member: position for position, member in enumerate(sorted(frequency, key=lambda it: (frequency[it], it)))}
-    holders: dict[frozenset[int], list[Key]] = defaultdict(list)
-    for key, members in sets.items():
-        holders[frozenset(rank[member] for member in members)].append(key)
-    rarest = {ranks: sorted(ranks)[: len(ranks) - ceil(threshold * len(ranks) - _ROUNDING) + 1] for ranks in holders}
-    index = defaultdict(list)
-    for ranks, prefix in rarest.items():
-        for member in prefix:
-            index[member].append(ranks)
+    holders: dict[str, int] = defaultdict(int)
+    for position, key in enumerate(keys):
+        for member in sets[key]:
+            if frequency[member] > 1:
+                holders[member] |= 1 << position
 
-    twins: dict[Key, Twin[Key]] = {}
-    for ranks, keys in holders.items():
-        if len(keys) > 1:
-            twins |= {key: Twin(keys[key == keys[0]], len(ranks), len(ranks)) for key in keys}
-            continue
-        for other in chain.from_iterable(index[member] for member in rarest[ranks]):
-            shared = len(ranks & other)
-            if shared >= threshold * (total := len(ranks) + len(other) - shared) - _ROUNDING and other is not ranks:
-                twins[keys[0]] = Twin(holders[other][0], shared, total)
+    twins = {}
+    for position, (key, size) in enumerate(zip(keys, sizes, strict=True)):
+        indexed = [holders[member] for member in sets[key] if member in holders]
+        digits = _add_up(indexed)
+        for shared in range(len(indexed), max(1, ceil(threshold * size - _ROUNDING)) - 1, -1):
+            largest = shared / threshold + shared - size + _ROUNDING
+            others = ((1 << bisect_right(sizes, largest)) - 1) & ~(1 << position)
+            if found := _with_count(others, digits, shared):
+                other = (found & -found).bit_length() - 1
+                twins[key] = Twin(keys[other], shared, size + sizes[other] - shared)
                 break
     return twins
+
+
+def _add_up(bit_sets: Iterable[int]) -> list[int]:
+    """Count how many of them have each bit. Entry n holds the nth binary digit of every count."""
+    digits: list[int] = []
+    for carry in bit_sets:
+        for place, digit in enumerate(digits):
+            digits[place], carry = digit ^ carry, digit & carry
+            if not carry:
+                break
+        if carry:
+            digits.append(carry)
+    return digits
+
+
+def _with_count(among: int, digits: list[int], count: int) -> int:
+    for place, digit in enumerate(digits):
+        among = among & digit if count >> place & 1 else among & ~digit
+    return among

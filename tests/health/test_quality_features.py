@@ -67,3 +67,14 @@ def test_timeliness(sqlite):
     late = pytest.approx((1 + 0.75 + 0 + 0 + 0.5) / 5)
     expected = {"punctual": 1, "late": late, "unchecked": None, "by_dag": None, "unwatched": None}
     assert sqlite.values("timeliness_sla") == expected
+
+
+def test_an_earlier_pass_does_not_make_an_unpartitioned_table_ready(sqlite):
+    sqlite.now = datetime(2026, 3, 10, 3, 45, tzinfo=UTC)
+    sqlite.sql("CREATE TABLE t AS SELECT 1 AS id")
+    file = sqlite.monitor("t", cycle="0 * * * *", ready_by="+30min", rules=[ROWS])
+    for hour in (1, 3):
+        at = sqlite.now.replace(hour=hour, minute=0)
+        store_as_a_gate(sqlite, file, at, at + timedelta(minutes=15))
+    # The cycle of 02:00 was made good by the next one's check, 45 minutes late.
+    assert sqlite.score(days_ago=0).values("timeliness_sla") == {"t": (1 + 0.25 + 1) / 3}
