@@ -1,6 +1,6 @@
 """Measures the listener inside the task processes of a live Airflow, with whatever it has to import there.
 
-`--fresh` starts each task in a new interpreter, as on Kubernetes, so that nothing is preloaded.
+`--fresh` starts each task in a new interpreter, so that nothing is preloaded.
 """
 
 import argparse

@@ -34,7 +34,9 @@ class LineageListener:
     def on_starting(self, component: Any) -> None:
         """LocalExecutor forks its tasks from the scheduler, so what is imported here costs them nothing."""
         with _harmless("preloaded"):
-            if getattr(component, "job_type", None) == "SchedulerJob" and "Local" in conf.get("core", "executor"):
+            # A job does not know its type yet, but only the scheduler's command has imported this runner.
+            is_scheduler = type(component).__name__ == "Job" and "airflow.jobs.scheduler_job_runner" in sys.modules
+            if is_scheduler and "Local" in conf.get("core", "executor"):
                 _recording().preload()
 
     @hookimpl

@@ -31,6 +31,7 @@ WAREHOUSE = """
 """
 DAGS = """
 import os
+import sys
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -55,6 +56,7 @@ with DAG("etl", default_args={"owner": "ingest"}):
 
     @task
     def broken_store():
+        assert "airflow_dq_provider.lineage.parsing.script" in sys.modules, "the scheduler did not preload the parser"
         os.environ["AIRFLOW__DATA_QUALITY__STORE_URL"] = f"sqlite:///{__file__}"
         SqliteHook("warehouse").get_records("SELECT * FROM raw")
 

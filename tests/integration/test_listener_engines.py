@@ -29,8 +29,13 @@ def listened(sql, **options):
 def test_postgres_resolves_a_star_and_counts_rows(request, monkeypatch):
     engine = make_engine("postgres", request)
     monkeypatch.setenv("AIRFLOW_CONN_REAL", engine.url)
-    source, target = engine.table({"a": "int", "b": "text"}, [(1, "x"), (2, "y")]), engine.table({"p": "int", "q": "text"}, [])
-    listened(f"INSERT INTO {target} SELECT * FROM {source} WHERE a > %(least)s", parameters={"least": 1}).execute().succeed()
+    source, target = (
+        engine.table({"a": "int", "b": "text"}, [(1, "x"), (2, "y")]),
+        engine.table({"p": "int", "q": "text"}, []),
+    )
+    listened(
+        f"INSERT INTO {target} SELECT * FROM {source} WHERE a > %(least)s", parameters={"least": 1}
+    ).execute().succeed()
 
     [reached] = LineageGraph(ask(load_graph)).impact(Table("real", *source.split(".")), ["b"]).tables
     assert (str(reached.table), reached.columns, ask(load_problems)) == (target, ["q"], {})
