@@ -8,7 +8,10 @@ from tests.alerts.samples import announce, notifier_for, report
 
 
 def announce_reds(store_url, connection, days):
-    store, notifier = Store(store_url, lock_seconds=120), notifier_for(connection)
     robot = Subscription(channel="dingtalk", conn_id="robot")
-    with ThreadPoolExecutor(len(days)) as tasks:
-        list(tasks.map(lambda day: announce(notifier, store, report(day=day), robot), days))
+
+    def task(day):
+        announce(notifier_for(connection), Store(store_url, lock_seconds=120), report(day=day), robot)
+
+    with ThreadPoolExecutor(17) as tasks:
+        list(tasks.map(task, days))

@@ -111,8 +111,10 @@ def test_a_storm_from_parallel_processes_is_folded_and_accounted_for(robot, stor
     # On a starved machine a task may run out of time, and then the watchdog sends the rest.
     notifier_for(robot.connection).deliver(store, 60)
 
-    listed = [day for text in robot.texts for day in re.findall(r"dt=(\d+)", text)]
-    counted = [int(count) for text in robot.texts for count in re.findall(r"Not listed.*: (\d+) red", text)]
+    # A sender that is too slow to record its success is repeated, by a message that starts with the same alert.
+    texts = {re.search(r"dt=\d+", text)[0]: text for text in robot.texts}.values()
+    listed = [day for text in texts for day in re.findall(r"dt=(\d+)", text)]
+    counted = [int(count) for text in texts for count in re.findall(r"Not listed.*: (\d+) red", text)]
     assert len(set(listed)) == len(listed) == 200 - sum(counted)
     assert (robot.refusals, waiting(store)) == ([], [])
 
