@@ -47,6 +47,7 @@ def addresses(tables):
         "results: problems, page 20": "results?status=problems&page=20",
         "results: a name that all tables hold": "results?q=subject",
         "results: one table's name, red": f"results?q={usual.name}&status=red",
+        "results: ten tables' names, passed": "results?q=subject_0123&status=pass",
         "results: one DAG": f"results?dag_id={dag_of(5)}",
         "results: a DAG with none": "results?dag_id=none&status=pass",
         "result": f"results/{report_id(usual, NOW)}",

@@ -13,7 +13,7 @@ from airflow_dq_provider.model.result import Result, Status, Strength
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.deadlines import mark_late
 from airflow_dq_provider.store.flows import save_flow
-from airflow_dq_provider.store.gate_tables import gate_states
+from airflow_dq_provider.store.gate_tables import gate_states, releases
 from airflow_dq_provider.store.health_runs import save_groups, save_scores
 from airflow_dq_provider.store.jobs import save_jobs
 from airflow_dq_provider.store.result_tables import queries, reports, results
@@ -48,15 +48,15 @@ def fill(store, tables):
             _add_reports(connection, at, table, [NOW - timedelta(hours=back) for back in hours], chance)
         _add_lineage(connection, tables, chance)
         _add_health(connection, tables, chance)
-        for table in tables[7::200]:
+        for table in tables[7::50]:
             mark_late(connection, table, Partition.parse("dt=20260302"), due=NOW + timedelta(days=1))
-        if not store.is_local and connection.dialect.name == "postgresql":
+        if connection.dialect.name == "postgresql":
             connection.execute(sa.text("ANALYZE"))
 
 
 def _add_reports(connection, at, table, times, chance):
-    """One report in a hundred is red, and stays blocked if it is among a table's last five."""
-    rows = {reports: [], results: [], queries: [], gate_states: []}
+    """One report in a hundred is red, and has been released unless it is among a table's last five."""
+    rows = {reports: [], results: [], queries: [], gate_states: [], releases: []}
     for time in times:
         partition = f"dt={time:%Y%m%d}" + (f"/hh={time:%H}" if at == 0 else "")
         status = chance.choices([Status.PASS, Status.ORANGE, Status.RED], [96, 3, 1])[0]
@@ -70,10 +70,17 @@ def _add_reports(connection, at, table, times, chance):
         rows[queries].append({"report_id": key, "position": 0, "statement": f"SELECT COUNT(*) FROM {table}"})
         rows[gate_states].append(
             shared
-            | {"gate_id": digest(str(at)), "verdict": "blocked" if is_held else "passed", "withheld": False}
+            | {"gate_id": digest(str(at)), "verdict": "blocked" if is_red else "passed", "withheld": False}
             | {"run_after": time, "updated_at": checked_at, "report_id": key}
-            | {"rules": json.dumps(["rule 0"] * is_held)}
+            | {"rules": json.dumps(["rule 0"] * is_red)}
         )
+        if is_red and not is_held:
+            accepted = [[[dag_of(at), f"check_{at}", -1], ["rule 0"]]]
+            rows[releases].append(
+                {name: shared[name] for name in ("table_id", "partition_key", "scheduled_at")}
+                | {"id": key, "released_by": "on-call", "released_at": checked_at, "reason": "A holiday."}
+                | {"accepted": json.dumps(accepted), "report_ids": json.dumps([key])}
+            )
         for position in range(HOURLY_RULES if at == 0 else RULES):
             result = _result(table, partition, position, Status.PASS if position else status, chance)
             rows[results].append(
@@ -81,7 +88,8 @@ def _add_reports(connection, at, table, times, chance):
                 | {"status": result.status.value, "body": json.dumps(result.to_dict()), "query_positions": "[0]"}
             )
     for target, its_rows in rows.items():
-        connection.execute(target.insert(), its_rows)
+        if its_rows:
+            connection.execute(target.insert(), its_rows)
 
 
 def _result(table, partition, position, status, chance):

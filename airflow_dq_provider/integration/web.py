@@ -55,7 +55,7 @@ def external_views() -> list[dict[str, Any]]:
             "url_route": ROUTE,
             # With no leading slash, it follows a base-URL prefix.
             "href": f"{ROUTE}/",
-            "icon": _icon("#52647a"),
+            "icon": _icon("#7f93b0"),  # also shows on the dark ground of the chosen item
             "icon_dark_mode": _icon("#c5d0de"),
         }
     ]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from airflow_dq_provider.model.report import Gate
-from airflow_dq_provider.model.result import Result, Status
+from airflow_dq_provider.model.result import Result, Status, worst
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.alert_tables import alerts
 from airflow_dq_provider.store.alerts import Destination
@@ -133,12 +133,12 @@ def load_findings(
     }
 
 
-def rule_statuses(connection: sa.Connection, report_ids: Collection[str]) -> dict[str, Status]:
-    """Return each rule of these reports with its worst status in them."""
-    query = sa.select(results.c.rule, results.c.status).where(results.c.report_id.in_(list(report_ids)))
-    found: dict[str, Status] = {}
-    for rule, text in connection.execute(query.order_by(results.c.position)):
-        found[rule] = max(Status(text), found.get(rule, Status.PASS), key=lambda status: status.severity)
+def rule_statuses(connection: sa.Connection, report_ids: Collection[str]) -> dict[str, dict[str, Status]]:
+    """Return each report's rules, in order. Rules that share a name have the worst of their statuses."""
+    query = sa.select(*results.c["report_id", "rule", "status"]).where(results.c.report_id.in_(list(report_ids)))
+    found: dict[str, dict[str, Status]] = defaultdict(dict)
+    for report_id, rule, status in connection.execute(query.order_by(results.c.position)):
+        found[report_id][rule] = worst([Status(status), found[report_id].get(rule, Status.PASS)])
     return found
 
 

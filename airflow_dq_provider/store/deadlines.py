@@ -1,6 +1,5 @@
 """Deadlines that partitions have missed."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.columns import TABLE_OPTIONS, Instant, Key, Name, metadata
 from airflow_dq_provider.store.database import upsert
-from airflow_dq_provider.store.gate_states import load_states
+from airflow_dq_provider.store.gate_states import states_at
 from airflow_dq_provider.store.result_tables import tables
 from airflow_dq_provider.store.tables import remember_tables, table_from_row
 
@@ -63,13 +62,12 @@ def late_partitions(connection: sa.Connection, *conditions: sa.ColumnElement[boo
 def missed(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Late]:
     """Return the partitions that are marked late, whatever their state is now."""
     query = sa.select(missed_deadlines, tables).join(tables, tables.c.id == missed_deadlines.c.table_id)
-    by_table = defaultdict(list)
-    for row in connection.execute(query.where(*conditions)):
-        by_table[table_from_row(row)].append(row)
+    rows = connection.execute(query.where(*conditions)).all()
+    states = states_at(connection, ((row.table_id, row.partition_key) for row in rows))
     late = []
-    for table, rows in by_table.items():
-        states = load_states(connection, table, [Partition.parse(row.partition_key) for row in rows])
-        late += [Late(state, row.due, row.since) for state, row in zip(states, rows, strict=True)]
+    for row in rows:
+        table, key = table_from_row(row), row.partition_key
+        late.append(Late(states.get((table, key)) or PartitionState(table, Partition.parse(key)), row.due, row.since))
     return late
 
 

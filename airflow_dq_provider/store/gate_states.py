@@ -12,10 +12,11 @@ from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.gate_tables import gate_states, releases
-from airflow_dq_provider.store.result_tables import tables
+from airflow_dq_provider.store.result_tables import reports, tables
 from airflow_dq_provider.store.tables import remember_tables, table_from_row
 
 _TABLE_NAME = tables.c["warehouse", "database_name", "name"]
+_BATCH = 1000
 
 
 def load_state(connection: sa.Connection, table: Table, partition: Partition) -> PartitionState:
@@ -42,20 +43,41 @@ def lock_state(connection: sa.Connection, table: Table, partition: Partition) ->
 
 def held_partitions(connection: sa.Connection, among: Iterable[Table] | None = None) -> list[PartitionState]:
     """Return the partitions that are blocked or pending and not released, the latest scheduled first."""
-    unpassed = gate_states.alias()
+    unpassed, in_force = gate_states.alias(), releases.alias()
     places = sa.select(unpassed.c.table_id, unpassed.c.partition_key).where(
         unpassed.c.verdict.in_([Verdict.PENDING.value, Verdict.BLOCKED.value])
     )
+    # A released gate stays blocked for good. Leaving those out here keeps the cost from growing with history.
+    places = places.where(
+        ~sa.exists().where(
+            unpassed.c.verdict == Verdict.BLOCKED.value,
+            reports.c.id == unpassed.c.report_id,
+            reports.c.released,
+            in_force.c.table_id == unpassed.c.table_id,
+            in_force.c.partition_key == unpassed.c.partition_key,
+            in_force.c.ended_at.is_(None),
+        )
+    )
     if among is not None:
         places = places.where(unpassed.c.table_id.in_([table.id for table in among]))
-    in_force = _releases_in_force(connection, sa.tuple_(releases.c.table_id, releases.c.partition_key).in_(places))
-    gates = _gates(connection, sa.tuple_(gate_states.c.table_id, gate_states.c.partition_key).in_(places))
-    states = [
-        PartitionState(table, Partition.parse(key), found, in_force.get((table, key)))
-        for (table, key), found in sorted(gates.items())
-    ]
-    held = [state for state in states if state.holding]
+    states = states_at(connection, map(tuple, connection.execute(places)))
+    held = [state for state in states.values() if state.holding]
     return sorted(held, key=lambda state: max(gate.scheduled_at for gate in state.gates), reverse=True)
+
+
+def states_at(connection: sa.Connection, places: Iterable[tuple[str, str]]) -> dict[tuple[Table, str], PartitionState]:
+    """A place is a table's id and a partition's key. Those with neither a gate nor a release are left out."""
+    ordered = sorted(set(places))
+    gates: dict[tuple[Table, str], tuple[GateState, ...]] = {}
+    in_force: dict[tuple[Table, str], Release] = {}
+    for start in range(0, len(ordered), _BATCH):
+        batch = ordered[start : start + _BATCH]
+        in_force |= _releases_in_force(connection, _is_at(releases, batch))
+        gates |= _gates(connection, _is_at(gate_states, batch))
+    return {
+        place: PartitionState(place[0], Partition.parse(place[1]), gates.get(place, ()), in_force.get(place))
+        for place in sorted(gates.keys() | in_force.keys())
+    }
 
 
 def load_releases(
@@ -70,6 +92,12 @@ def load_releases(
         .limit(limit)
     )
     return [_release_from_row(row) for row in rows]
+
+
+def _is_at(source: sa.Table, places: Sequence[tuple[str, str]]) -> sa.ColumnElement[bool]:
+    # SQLite uses no index for a list of pairs alone.
+    of_tables = source.c.table_id.in_({table_id for table_id, _ in places})
+    return of_tables & sa.tuple_(source.c.table_id, source.c.partition_key).in_(places)
 
 
 def _releases_in_force(

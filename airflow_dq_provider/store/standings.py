@@ -1,40 +1,66 @@
 """Where whole tables stand now."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import timedelta
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.model.gate_state import PartitionState, Standing
-from airflow_dq_provider.model.result import Status, worst
+from airflow_dq_provider.model.gate_state import PartitionState
+from airflow_dq_provider.model.result import worst
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.browsing import Heading, Readable, load_headings, may_read, was_checked
+from airflow_dq_provider.store.browsing import (
+    Heading,
+    Readable,
+    load_headings,
+    may_read,
+    rule_statuses,
+    touched_by_others,
+    was_checked,
+)
+from airflow_dq_provider.store.deadlines import Late, late_partitions, missed_deadlines
 from airflow_dq_provider.store.gate_states import held_partitions
 from airflow_dq_provider.store.result_tables import reports, tables
 
-# A table's statuses, from worst to best.
-STATUSES = ("blocked", "red", "error", "orange", "pending", "no_baseline", "pass", "hidden", "unchecked")
-TROUBLED = STATUSES[:4]
+# From worst to best. A table is `hidden` when all its reports are in DAGs that may not be read.
+STATUSES = (
+    "blocked",
+    "red",
+    "error",
+    "late",
+    "orange",
+    "released",
+    "pending",
+    "no_baseline",
+    "pass",
+    "hidden",
+    "unchecked",
+)
+TROUBLED = STATUSES[:5]
 _DAY = timedelta(days=1)
 
 
 class TableStanding(NamedTuple):
     held: list[PartitionState]
-    latest: list[Heading]  # each gate's last report, newest first
-    has_hidden: bool = False  # it has no report that may be read, but has others
+    late: list[Late]
+    latest: list[Heading]  # each gate's last reports, the latest scheduled first
+    has_hidden: bool
+
+    @property
+    def checked_at(self) -> datetime | None:
+        return max((heading.checked_at for heading in self.latest), default=None)
 
     @property
     def status(self) -> str:
-        """A partition that is held outweighs a later one that passed."""
-        standings = {state.standing() for state in self.held}
-        if Standing.BLOCKED in standings:
-            return Standing.BLOCKED.value
-        checked = worst(Status(heading.status) for heading in self.latest) if self.latest else None
-        if standings and checked in {None, Status.PASS, Status.NO_BASELINE}:
-            return Standing.PENDING.value
-        return checked.value if checked else "hidden" if self.has_hidden else Standing.UNCHECKED.value
+        """A partition that is held or late outweighs another that passed."""
+        statuses = [
+            *(state.standing().value for state in self.held),
+            *("late" for _ in self.late),
+            *(heading.status for heading in self.latest),
+            "hidden" if self.has_hidden else "unchecked",
+        ]
+        return min(statuses, key=STATUSES.index)
 
 
 def is_readable(state: PartitionState, readable: Readable) -> bool:
@@ -42,21 +68,55 @@ def is_readable(state: PartitionState, readable: Readable) -> bool:
     return readable is None or not state.gates or any(gate.gate.dag_id in readable for gate in state.gates)
 
 
+def readable_lateness(connection: sa.Connection, readable: Readable, *conditions: sa.ColumnElement[bool]) -> list[Late]:
+    """With no gate to say whose a partition is, its table decides."""
+    late = [entry for entry in late_partitions(connection, *conditions) if is_readable(entry.state, readable)]
+    others = touched_by_others(connection, {entry.state.table.id for entry in late if not entry.state.gates}, readable)
+    return [entry for entry in late if entry.state.gates or entry.state.table.id not in others]
+
+
 def load_standings(
     connection: sa.Connection, among: Collection[Table], readable: Readable
 ) -> dict[Table, TableStanding]:
-    held = defaultdict(list)
-    for state in held_partitions(connection, among):
-        if is_readable(state, readable):
-            held[state.table].append(state)
     ids = {table.id: table for table in among}
     latest = _latest_reports(connection, ids, readable)
-    silent = [] if readable is None else list(ids.keys() - latest.keys())
+    silent = [] if readable is None else list(ids.keys() - {heading.table_id for heading in latest})
     hidden = set(connection.scalars(sa.select(tables.c.id).where(tables.c.id.in_(silent), was_checked())))
-    return {table: TableStanding(held[table], latest.get(key, []), key in hidden) for key, table in ids.items()}
+    found = {table: TableStanding([], [], [], key in hidden) for key, table in ids.items()}
+    for heading in latest:
+        found[ids[heading.table_id]].latest.append(heading)
+    for state in held_partitions(connection, among):
+        if is_readable(state, readable):
+            found[state.table].held.append(state)
+    for late in readable_lateness(connection, readable, missed_deadlines.c.table_id.in_(list(ids))):
+        found[late.state.table].late.append(late)
+    return found
 
 
-def _latest_reports(connection: sa.Connection, ids: Collection[str], readable: Readable) -> dict[str, list[Heading]]:
+def last_words(
+    connection: sa.Connection, headings: Sequence[Heading], subject: Callable[[Heading], Hashable]
+) -> list[Heading]:
+    """Drop the reports that a later one on the same subject has replaced.
+
+    A gate replaces all that it said. Outside gates, several monitors may check one partition, so there a report
+    stands for those of its rules that no later one has.
+    """
+    groups = defaultdict(list)
+    for heading in sorted(headings, key=lambda heading: heading.checked_at, reverse=True):
+        groups[heading.table_id, heading.dag_id, heading.task_id, heading.map_index, subject(heading)].append(heading)
+    kept = {group[0].id: group[0] for group in groups.values()}
+    contested = [group for group in groups.values() if len(group) > 1 and not group[0].dag_id]
+    statuses = rule_statuses(connection, [heading.id for group in contested for heading in group])
+    for group in contested:
+        covered: set[str] = set()
+        for heading in group:
+            if own := [status for rule, status in statuses[heading.id].items() if rule not in covered]:
+                kept[heading.id] = heading._replace(status=worst(own).value)
+            covered.update(statuses[heading.id])
+    return [kept[heading.id] for heading in headings if heading.id in kept]
+
+
+def _latest_reports(connection: sa.Connection, ids: Collection[str], readable: Readable) -> list[Heading]:
     """A gate that was silent for the day up to a table's last check is taken to have gone."""
     last_time = (
         sa.select(reports.c.scheduled_at)
@@ -71,11 +131,18 @@ def _latest_reports(connection: sa.Connection, ids: Collection[str], readable: R
     for table_id, cutoff in cutoffs.items():
         by_day[cutoff.date()].append(table_id)
 
-    found: dict[str, dict[object, Heading]] = defaultdict(dict)
+    found: list[Heading] = []
     for group in by_day.values():
         recent = reports.c.table_id.in_(group), reports.c.scheduled_at > min(cutoffs[key] for key in group)
-        for heading in load_headings(connection, *recent, may_read(readable), by=reports.c.scheduled_at):
-            if heading.scheduled_at > cutoffs[heading.table_id]:
-                # Checks outside any gate share no name, so each partition that they cover speaks for itself.
-                found[heading.table_id].setdefault(heading.gate or heading.partition, heading)
-    return {table_id: list(headings.values()) for table_id, headings in found.items()}
+        headings = load_headings(connection, *recent, may_read(readable), by=reports.c.scheduled_at)
+        found += _of_last_runs(heading for heading in headings if heading.scheduled_at > cutoffs[heading.table_id])
+    return last_words(connection, found, lambda heading: heading.partition)
+
+
+def _of_last_runs(newest_first: Iterable[Heading]) -> Iterable[Heading]:
+    """One run of a gate may check several partitions."""
+    last: dict[object, datetime] = {}
+    for heading in newest_first:
+        gate = heading.table_id, heading.dag_id, heading.task_id, heading.map_index
+        if not heading.dag_id or last.setdefault(gate, heading.scheduled_at) == heading.scheduled_at:
+            yield heading

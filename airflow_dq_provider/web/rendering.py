@@ -102,9 +102,10 @@ _TEMPLATES.filters |= {
     "size": _size,
     "shown": _shown,
     "grade": health.grade,
-    "words": lambda name: name.replace("_", " ").capitalize(),
+    "words": lambda name: name.replace("_", " ").capitalize().replace(" sla", " SLA"),
     "plural": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
 }
+_TEMPLATES.tests["filled_in"] = lambda name, rows: any(row.get(name) is not None for row in rows)
 _TEMPLATES.globals |= {
     "rule_chart": rule_chart,
     "trend_chart": trend_chart,

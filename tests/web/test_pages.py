@@ -95,6 +95,33 @@ def test_a_table_is_as_bad_as_its_worst_gate_or_any_partition_still_held(site):
     assert statuses(show="unchecked") == statuses(q="seen") == {"unseen": "unchecked"}
 
 
+def test_yesterdays_pass_does_not_hide_that_a_table_is_late(site):
+    site.report(1)
+    late(site, "dt=20260102")
+    page = site.json(TABLE, days=2)
+    assert (page["status"], page["held"][0]["partition"]) == ("late", "dt=20260102")
+    assert [cell["status"] for cell in page["grid"]["rows"][0]["cells"]] == ["pass", "late"]
+
+
+def test_one_partitions_pass_does_not_hide_anothers_failure_in_the_same_run(site):
+    site.report(1, result("orange"), partition="dt=20260101/region=north")
+    site.report(1, partition="dt=20260101/region=south")
+    page = site.json(TABLE)
+    assert (page["status"], page["rules"][0]["status"]) == ("orange", "orange")
+
+
+def test_outside_gates_only_the_same_rule_replaces_a_failure(site):
+    def statuses():
+        page = site.json(TABLE, days=1)
+        return {page["status"], page["rules"][0]["status"], page["grid"]["rows"][0]["cells"][0]["status"]}
+
+    site.report(1, result("red", rule="nulls"), result(rule="since removed"), gate=None)
+    site.report(1, result(rule="of another file"), gate=None)
+    assert statuses() == {"red"}
+    site.report(1, result(rule="nulls"), gate=None)
+    assert statuses() == {"pass"}
+
+
 def test_the_grid_shows_gaps_and_each_days_last_word(site):
     site.report(1, result("red"))
     site.report(1)

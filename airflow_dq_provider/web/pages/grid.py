@@ -4,20 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
-from airflow_dq_provider.model.gate_state import PartitionState
-from airflow_dq_provider.model.partition import EVERY_VALUE, Partition
+from airflow_dq_provider.model.partition import EVERY_VALUE, Level, Partition
 from airflow_dq_provider.model.values import parse_time
 from airflow_dq_provider.store.browsing import Heading
+from airflow_dq_provider.store.standings import STATUSES, TableStanding
 from airflow_dq_provider.web.visit import Data
 
 _MOST_ROWS = 48
-_WORST_FIRST = ("blocked", "red", "error", "orange", "released", "pending", "no_baseline", "pass")
+_parse = lru_cache(maxsize=2048)(Partition.parse)  # every rule's chart asks about the same partitions
 _DATED = re.compile(r"(19|20)\d\d([-/]?)\d\d\2\d\d")
 
 
-def status_grid(last_words: Sequence[Heading], held: Sequence[PartitionState], days: int) -> Data:
+def status_grid(last_words: Sequence[Heading], standing: TableStanding, days: int) -> Data:
     """A row for each run of partitions, such as `dt=*/hh=03`. A cell shows the worst of what falls on its day."""
     cells: dict[str, dict[date, list[Data]]] = defaultdict(lambda: defaultdict(list))
 
@@ -27,8 +28,10 @@ def status_grid(last_words: Sequence[Heading], held: Sequence[PartitionState], d
 
     for heading in last_words:
         status = "released" if heading.released else heading.status
-        add(Partition.parse(heading.partition), heading.scheduled_at, status, heading.id)
-    for state in held:
+        add(_parse(heading.partition), heading.scheduled_at, status, heading.id)
+    for late in standing.late:
+        add(late.state.partition, late.due, "late", None)
+    for state in standing.held:
         add(state.partition, max(gate.scheduled_at for gate in state.holding), state.standing().value, None)
     if not cells:
         return {"days": [], "rows": [], "more_rows": 0}
@@ -45,14 +48,25 @@ def status_grid(last_words: Sequence[Heading], held: Sequence[PartitionState], d
     }
 
 
+def subject_time(heading: Heading) -> datetime:
+    """Where a result goes on a time axis: at the time that its partition's one level names, else as scheduled."""
+    levels = _parse(heading.partition).levels
+    time = _named_time(levels[0]) if len(levels) == 1 else None
+    return time.replace(tzinfo=UTC) if time else heading.scheduled_at
+
+
+def _named_time(level: Level) -> datetime | None:
+    return parse_time(level.value) if _DATED.match(level.value) else None
+
+
 def _rank(cell: Data) -> int:
-    return _WORST_FIRST.index(cell["status"])
+    return STATUSES.index(cell["status"])
 
 
 def _place(partition: Partition, scheduled_at: datetime) -> tuple[str, date]:
     """The day is the one that the partition names or, if it names none, the one that it was checked for."""
     for level in partition.levels:
-        if _DATED.match(level.value) and (time := parse_time(level.value)):
+        if time := _named_time(level):
             undated = replace(level, value=EVERY_VALUE, last=None)
             return Partition(tuple(undated if other is level else other for other in partition.levels)).key, time.date()
     return partition.key, scheduled_at.date()

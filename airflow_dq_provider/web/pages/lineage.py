@@ -116,8 +116,8 @@ def lineage_page(
     connection, table, column = visit.connection, visit.table(table_id), column.lower()
     first_edges = {direction: edges_from(connection, [table_id], direction) for direction in _DIRECTIONS}
     own_columns = _own_columns(visit, table, first_edges)
-    status = load_standings(connection, [table], visit.readable)[table].status
-    centre = table_data(table) | {"status": status, "layer": 0, "continues": False}
+    standing = load_standings(connection, [table], visit.readable)[table]
+    centre = table_data(table) | {"status": standing.status, "layer": 0, "continues": False}
     nodes = [centre | {"id": 0, "columns": [column] if column else own_columns if columns else []}]
     links, neighbours = [], []
     left_out: dict[int, int] = {}
@@ -129,7 +129,8 @@ def lineage_page(
         left_out |= walk.left_out
     paging = Page(page)
     return table_data(table) | {
-        "status": status,
+        "status": standing.status,
+        "checked_at": standing.checked_at,
         "columns": own_columns,
         "reads_itself": any(edge.source_id == table_id for edge in first_edges["upstream"]),
         "nodes": nodes,
@@ -143,10 +144,13 @@ def lineage_page(
 def _join(walk: Walk, centre: str, nodes: list[Data]) -> list[Data]:
     """Add a side's nodes, and return its links. A table on a cycle appears on both sides."""
     ids = {centre: 0} | {key: len(nodes) + at for at, key in enumerate(walk.nodes)}
-    used: dict[str, set[str | None]] = defaultdict(set)
+    used: dict[str, dict[str | None, None]] = defaultdict(dict)
+    # Columns follow the order of those that they join, so that few lines cross.
+    order = {column: at for at, column in enumerate(nodes[0]["columns"])}
+    in_order = sorted(dict.fromkeys(walk.links), key=lambda link: order.get(link.near_column, len(order)))
     links = []
-    for near, near_column, far, far_column, is_direct in dict.fromkeys(walk.links):
-        used[far].add(far_column)
+    for near, near_column, far, far_column, is_direct in in_order:
+        used[far][far_column] = None
         ends = [(ids[near], near_column), (ids[far], far_column)]
         source, target = ends if walk.direction == "downstream" else ends[::-1]
         links.append(
@@ -158,7 +162,7 @@ def _join(walk: Walk, centre: str, nodes: list[Data]) -> list[Data]:
                 "is_direct": is_direct,
             }
         )
-    nodes += [node | {"id": ids[key], "columns": sorted(filter(None, used[key]))} for key, node in walk.nodes.items()]
+    nodes += [node | {"id": ids[key], "columns": list(filter(None, used[key]))} for key, node in walk.nodes.items()]
     return links
 
 

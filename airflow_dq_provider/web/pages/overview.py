@@ -3,17 +3,16 @@
 from airflow_dq_provider.model.gate_state import PartitionState, Standing
 from airflow_dq_provider.model.health import COMPANY
 from airflow_dq_provider.store.browsing import load_findings, load_headings, may_read
-from airflow_dq_provider.store.deadlines import late_partitions
 from airflow_dq_provider.store.gate_states import held_partitions
-from airflow_dq_provider.store.standings import is_readable
+from airflow_dq_provider.store.standings import is_readable, readable_lateness
 from airflow_dq_provider.web.pages.health import group_summary
-from airflow_dq_provider.web.pages.partitions import readable_lateness, state_data
+from airflow_dq_provider.web.pages.partitions import state_data
 from airflow_dq_provider.web.pages.reports import IS_PROBLEM, findings_data, list_reports
 from airflow_dq_provider.web.visit import Data, Page, PageNumber, Reading, Visit
 
 
 def overview_page(visit: Visit, page: PageNumber = 1) -> Data:
-    late = readable_lateness(visit, late_partitions(visit.connection))
+    late = readable_lateness(visit.connection, visit.readable)
     dues = {(entry.state.table, entry.state.partition.key): entry for entry in late}
     held = [state for state in held_partitions(visit.connection) if is_readable(state, visit.readable)]
     blocked = [state for state in held if state.standing() is Standing.BLOCKED]
@@ -22,11 +21,15 @@ def overview_page(visit: Visit, page: PageNumber = 1) -> Data:
     }
     paging = Page(page, 15)
     shown = paging.of(list(ordered.items()))
-    attention = [state_data(visit, state, dues.get(place)) | _cause(visit, state) for place, state in shown]
+    attention = [
+        state_data(visit, state, dues.get(place)) | {"report_id": _blocking_report(visit, state)}
+        for place, state in shown
+    ]
+    findings = load_findings(visit.connection, [row["report_id"] for row in attention if row["report_id"]], 1)
     newest = load_headings(visit.connection, may_read(visit.readable), limit=1)
     return {
         "counts": {"blocked": len(blocked), "late": len(late), "pending": len(held) - len(blocked)},
-        "attention": attention,
+        "attention": [row | findings_data(*findings.get(row["report_id"] or "", ([], 0))) for row in attention],
         "paging": paging.describe(len(ordered)),
         "last_checked_at": newest[0].checked_at if newest else None,
         "recent": list_reports(visit, Page(1, 8), IS_PROBLEM)["reports"],
@@ -34,9 +37,6 @@ def overview_page(visit: Visit, page: PageNumber = 1) -> Data:
     }
 
 
-def _cause(visit: Reading, state: PartitionState) -> Data:
-    """The report of the first gate that blocks, with its worst finding."""
+def _blocking_report(visit: Reading, state: PartitionState) -> str | None:
     blocking = (gate for gate in state.holding if gate.rules and visit.visitor.may_read(gate.gate.dag_id))
-    report_id = next((gate.report_id for gate in blocking if gate.report_id), None)
-    findings = load_findings(visit.connection, [report_id], 1).get(report_id) if report_id else None
-    return {"report_id": report_id} | findings_data(*(findings or ([], 0)))
+    return next((gate.report_id for gate in blocking if gate.report_id), None)

@@ -1,6 +1,5 @@
 """Where one partition stands, whom that reaches, and its page."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from fastapi import HTTPException
@@ -8,14 +7,14 @@ from fastapi import HTTPException
 from airflow_dq_provider.model.gate_state import PartitionState, Release
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table, digest
-from airflow_dq_provider.store.browsing import tables_by_id, touched_by_others
-from airflow_dq_provider.store.deadlines import Late, late_partitions, missed_deadlines
+from airflow_dq_provider.store.browsing import tables_by_id
+from airflow_dq_provider.store.deadlines import Late, missed_deadlines
 from airflow_dq_provider.store.flows import sources_of
 from airflow_dq_provider.store.gate_states import load_releases, load_state
 from airflow_dq_provider.store.gate_tables import releases
 from airflow_dq_provider.store.neighbours import downstream_ids, jobs_reading
 from airflow_dq_provider.store.result_tables import reports
-from airflow_dq_provider.store.standings import TROUBLED, is_readable, load_standings
+from airflow_dq_provider.store.standings import TROUBLED, is_readable, load_standings, readable_lateness
 from airflow_dq_provider.web.access import Visitor
 from airflow_dq_provider.web.pages.reports import list_reports
 from airflow_dq_provider.web.visit import Data, Id, Page, PageNumber, Reading, Text, Visit, table_data
@@ -50,11 +49,13 @@ def standing_data(visit: Reading, table: Table, partition: Partition) -> Data | 
     if not is_readable(state, visit.readable):
         return None
     place = {"table_id": table.id, "partition_key": partition.key}
-    late = late_partitions(visit.connection, *(missed_deadlines.c[name] == value for name, value in place.items()))
+    late = readable_lateness(
+        visit.connection, visit.readable, *(missed_deadlines.c[name] == value for name, value in place.items())
+    )
     trail = load_releases(
         visit.connection, *(releases.c[name] == value for name, value in place.items()), limit=_MOST_RELEASES
     )
-    return state_data(visit, state, next(iter(readable_lateness(visit, late)), None)) | {
+    return state_data(visit, state, next(iter(late), None)) | {
         "may_release": may_release(visit.visitor, state),
         "seen": fingerprint(state),
         "releases": [release.to_dict() for release in trail if _may_see(visit.visitor, release)],
@@ -73,18 +74,6 @@ def state_data(visit: Reading, state: PartitionState, late: Late | None = None) 
         "due": late.due if late else None,
         "updated_at": max((gate.updated_at for gate in state.holding), default=None),
     }
-
-
-def readable_lateness(visit: Reading, late: Sequence[Late]) -> list[Late]:
-    """With no gate to say whose a partition is, its table decides."""
-    others = touched_by_others(
-        visit.connection, {entry.state.table.id for entry in late if not entry.state.gates}, visit.readable
-    )
-    return [
-        entry
-        for entry in late
-        if (is_readable(entry.state, visit.readable) if entry.state.gates else entry.state.table.id not in others)
-    ]
 
 
 def may_release(visitor: Visitor, state: PartitionState) -> bool:

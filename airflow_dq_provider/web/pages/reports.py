@@ -20,6 +20,11 @@ from airflow_dq_provider.store.result_tables import reports
 from airflow_dq_provider.web.visit import Data, Page, PageNumber, Reading, Text, Visit, table_data
 
 IS_PROBLEM = reports.c.status.in_([Status.RED.value, Status.ERROR.value, Status.ORANGE.value])
+_STATUS_FILTERS: dict[str, Condition] = {
+    "problems": IS_PROBLEM,
+    # Nearly every report passes, so this must not tempt the planner to walk the index of statuses.
+    "pass": reports.c.status.not_in([status.value for status in Status if status is not Status.PASS]),
+}
 _FINDINGS_SHOWN = 2
 
 
@@ -38,7 +43,7 @@ def results_page(
     if q.strip():
         conditions.append(of_tables_named(visit.connection, q.strip()))
     if status:
-        conditions.append(IS_PROBLEM if status == "problems" else reports.c.status == status)
+        conditions.append(_STATUS_FILTERS.get(status, reports.c.status == status))
     if until:
         conditions.append(reports.c.checked_at <= datetime.combine(until, time.max, UTC))
     return list_reports(visit, Page(page), *conditions) | {

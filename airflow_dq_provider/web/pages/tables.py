@@ -1,12 +1,13 @@
 """The list of tables, and one table's page."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Annotated, Literal
 
 from fastapi import Query, Request
 
-from airflow_dq_provider.model.result import Status
+from airflow_dq_provider.model.result import Status, worst
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.store.browsing import (
     Condition,
@@ -24,14 +25,14 @@ from airflow_dq_provider.store.browsing import (
 )
 from airflow_dq_provider.store.gate_states import held_partitions
 from airflow_dq_provider.store.result_tables import reports, tables
-from airflow_dq_provider.store.standings import is_readable, load_standings
-from airflow_dq_provider.web.pages.grid import status_grid
+from airflow_dq_provider.store.standings import is_readable, last_words, load_standings
+from airflow_dq_provider.web.pages.grid import status_grid, subject_time
 from airflow_dq_provider.web.pages.health import table_health_data
 from airflow_dq_provider.web.pages.partitions import state_data
 from airflow_dq_provider.web.visit import Data, Id, Page, PageNumber, Reading, Text, Visit, table_data
 
-_MOST_REPORTS = 2500
-_MOST_POINTS = 100
+_MOST_REPORTS = 750
+_MOST_POINTS = 90
 _MOST_HELD = 5
 _POINT = ("status", "value", "rows", "baseline", "bounds", "conditions")
 
@@ -52,7 +53,7 @@ def tables_page(
         table_data(table)
         | {
             "status": standing.status,
-            "checked_at": max((heading.checked_at for heading in standing.latest), default=None),
+            "checked_at": standing.checked_at,
             "held": len(standing.held),
             **scores.get(table.id, {"score": None, "owner": None}),
         }
@@ -75,19 +76,24 @@ def table_page(
         history = load_headings(
             connection, *recent, may_read(visit.readable), by=reports.c.scheduled_at, limit=_MOST_REPORTS
         )
+    # The oldest days of a history that was cut short would look unchecked.
+    covered = (history[0].scheduled_at - history[-1].scheduled_at).days if len(history) == _MOST_REPORTS else days
     is_of_others = bool(touched_by_others(connection, [table_id], visit.readable))
     conn_ids = {heading.conn_id for heading in history if heading.conn_id}
     spellings = {str(table), *table_spellings(connection, [heading.id for heading in standing.latest])}
     monitors = [] if is_of_others and not history else request.app.state.monitors.of(spellings, conn_ids)
-    last_words = _last_words(history)
+    by_cycle = last_words(connection, history, lambda heading: heading.cycle)
+    late = {entry.state.partition.key: entry for entry in standing.late}
+    held = {state.partition.key: state for state in [*standing.held, *(entry.state for entry in standing.late)]}
     return {
         **table_data(table),
         "status": standing.status,
-        "held": [state_data(visit, state) for state in standing.held[:_MOST_HELD]],
-        "held_count": len(standing.held),
+        "checked_at": standing.checked_at,
+        "held": [state_data(visit, held[key], late.get(key)) for key in list(held)[:_MOST_HELD]],
+        "held_count": len(held),
         "days": days,
-        "grid": status_grid(last_words, standing.held, days),
-        **_rules(visit, monitors, standing.latest, last_words, Page(page, 12)),
+        "grid": status_grid(by_cycle, standing, max(1, min(days, covered))),
+        **_rules(visit, monitors, standing.latest, by_cycle, Page(page, 8)),
         "monitors": [{"origin": monitor.origin, "partition": monitor.partition.text} for monitor in monitors],
         "rules_notice": request.app.state.monitors.notice,
         "subscriptions": _subscriptions(visit, monitors, history),
@@ -95,13 +101,14 @@ def table_page(
     }
 
 
-def _last_words(history: Sequence[Heading]) -> list[Heading]:
-    """Each gate's last report on each cycle, the latest scheduled first."""
-    last = {
-        (heading.gate, heading.cycle): heading for heading in sorted(history, key=lambda heading: heading.checked_at)
-    }
-    kept = set(last.values())
-    return [heading for heading in history if heading in kept]
+def _present_statuses(visit: Reading, latest: Sequence[Heading]) -> dict[str, Status]:
+    """Each rule's last status. Where gates or partitions share a rule's name, the worst."""
+    by_report = rule_statuses(visit.connection, [heading.id for heading in latest])
+    last: dict[str, dict[object, Status]] = defaultdict(dict)
+    for heading in sorted(latest, key=lambda heading: heading.checked_at):
+        for rule, status in by_report[heading.id].items():
+            last[rule][heading.gate, heading.partition] = status
+    return {rule: worst(statuses.values()) for rule, statuses in last.items()}
 
 
 def _rules(
@@ -109,7 +116,7 @@ def _rules(
 ) -> Data:
     """The rules of the table's files, and those that operators checked last. The worst come first."""
     declared = {str(rule.name): rule for monitor in monitors for rule in monitor.rules}
-    statuses = rule_statuses(visit.connection, [heading.id for heading in latest])
+    statuses = _present_statuses(visit, latest)
     names = sorted(dict.fromkeys([*declared, *statuses]), key=lambda name: -statuses.get(name, Status.PASS).severity)
     rules = []
     for name, found in load_rule_results(visit.connection, history, paging.of(names), _MOST_POINTS).items():
@@ -125,8 +132,8 @@ def _rules(
         if source := rule or last:
             entry |= {"check": source.check, "strength": source.strength, "description": source.description}
         conditions = {level: condition.text for level, condition in rule.conditions.items()} if rule else None
-        points = [
-            {"report_id": heading.id, "at": heading.scheduled_at, "partition": heading.partition}
+        points: list[Data] = [
+            {"report_id": heading.id, "at": subject_time(heading), "partition": heading.partition}
             | {field: getattr(result, field) for field in _POINT}
             for heading, result in reversed(found)
         ]
@@ -135,7 +142,7 @@ def _rules(
             | {
                 "conditions": conditions or (last.conditions if last else {}),
                 "message": last and last.message,
-                "history": points,
+                "history": sorted(points, key=lambda point: point["at"]),
             }
         )
     return {"rules": rules, "paging": paging.describe(len(names))}
