@@ -6,6 +6,7 @@ from typing import Any
 
 from airflow_dq_provider.checks.cycles import Timeline
 from airflow_dq_provider.checks.measure import Request, plan_requests
+from airflow_dq_provider.checks.metrics import Query
 from airflow_dq_provider.checks.plan import statements
 from airflow_dq_provider.checks.run import checks_of, open_scope
 from airflow_dq_provider.checks.tables import Tables
@@ -30,8 +31,10 @@ def explain_monitor(monitor: Monitor, at: datetime, warehouses: Warehouses) -> d
     sql_by_metric = statements(plan_requests(requests))
     rules: dict[tuple[tuple[str, ...], str], dict[str | None, None]] = defaultdict(dict)
     for request in requests:
-        for sql in (sql for metric in request.metrics.values() for sql in sql_by_metric[metric]):
-            rules[request.rule.flags, sql][request.rule.name] = None
+        for metric in request.metrics.values():
+            flags = metric.flags if isinstance(metric, Query) else request.rule.flags
+            for sql in sql_by_metric[metric]:
+                rules[flags, sql][request.rule.name] = None
     return {
         "table": monitor.table,
         "partition": str(timeline.current.partition) or None,

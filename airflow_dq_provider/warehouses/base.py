@@ -125,7 +125,7 @@ class Warehouse:
     def _take(self, purpose: Purpose) -> Session | None:
         self._close_idle(lambda session, since: time.monotonic() - since > _IDLE_SECONDS)
         with self._lock:
-            taken = next((session for session in reversed(self._idle) if session.purpose == purpose), None)
+            taken = next((session for session in reversed(self._idle) if session.take_for(purpose)), None)
             if taken:
                 del self._idle[taken]
             return taken

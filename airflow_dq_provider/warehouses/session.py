@@ -29,6 +29,10 @@ class Session(ABC):
         """Whether it goes on seeing the files that a table had when it first read it."""
         return False
 
+    def take_for(self, purpose: Purpose) -> bool:
+        """Return whether it now serves this purpose."""
+        return purpose == self.purpose
+
     @abstractmethod
     def prepare(self) -> None:
         """Apply the purpose's flags and the settings that checks rely on, and correct `dialect` if need be."""

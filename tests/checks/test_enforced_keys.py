@@ -49,3 +49,16 @@ def test_a_foreign_key_is_not_trusted_since_a_loader_can_switch_it_off(postgres)
     )
     monitor = {"table": children, "rules": [{"check": "orphan_count", "column": "id", "other": {"table": parents}}]}
     assert run_checks(monitor, url=postgres.url, trial=True).results[0].value == 1
+
+
+def test_keys_of_every_type_keep_their_own_equality(postgres):
+    types = {"n": "numeric", "f": "double", "c": "char(3)", "u": "uuid", "j": "jsonb", "t": "timestamptz", "m": "money"}
+    uuid = "123e4567-e89b-12d3-a456-426614174000"
+    rows = [
+        ("1.0", "0", "a", uuid, '{"a": 1}', "2026-01-01 08:00+08", "1"),
+        ("1.00", "-0", "a ", uuid.upper(), '{"a":1}', "2026-01-01 00:00Z", "1.00"),
+        (None,) * len(types),
+    ]
+    rules = [{"check": "duplicate_count", "columns": ["n", name]} for name in list(types)[1:]]
+    report = run_checks({"table": postgres.table(types, rows), "rules": rules}, url=postgres.url, trial=True)
+    assert [result.value for result in report.results] == [1] * len(rules)

@@ -44,7 +44,7 @@ class _NumberCheck(ColumnCheck):
         metrics = {"known": self._count_known(scope)}
         if (is_no_number := scope.sql.is_no_number(column)) is not None:
             metrics["no_number"] = scope.count(is_no_number)
-            number = nodes.when(nodes.negate(is_no_number), number)
+            number = number if column.family in NUMERIC else nodes.when(nodes.negate(is_no_number), number)
         return metrics | {"value": scope.aggregate(function, number)}
 
     def _number(self, values: Mapping[str, Any]) -> Any:

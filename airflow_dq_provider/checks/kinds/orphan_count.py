@@ -38,7 +38,7 @@ class OrphanCount(BadRowCheck):
         query = self._orphans(
             scope, [nodes.column(column.name) for column in needed], [*groups, nodes.count_rows()], groups
         )
-        return {"value": scope.query(query)}
+        return {"value": scope.query(query, may_join=not self._has_index(scope))}
 
     def describe(self, reading: Reading) -> str:
         return f"{of_rows(reading)} have a {self.subject()} that is not in {self.other.table}"
@@ -48,6 +48,13 @@ class OrphanCount(BadRowCheck):
 
     def measures_cycles_together(self) -> bool:
         return False
+
+    def _has_index(self, scope: Scope) -> bool:
+        warehouse, info = scope.tables.find(self.other.table)
+        theirs = [info.column(name) for name in self.other.columns or self.columns]
+        is_same_type = [c.family for c in theirs] == [c.family for c in scope.columns(self.columns)]
+        keys = scope.tables.unique_keys(warehouse, info)
+        return is_same_type and any(key.columns <= {column.name for column in theirs} for key in keys)
 
     def _orphans(self, scope: Scope, taken: list[Node], returned: list[Node], groups: Sequence[Node] = ()) -> Node:
         """An anti-join, since NOT IN finds nothing once the other table holds a NULL."""

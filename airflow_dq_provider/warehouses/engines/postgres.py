@@ -47,6 +47,11 @@ class PostgresSession(Session):
             self.connection.execute(f"{_WATCH_CLIENT}; SELECT 1")
             self._settings.append(_WATCH_CLIENT)
 
+    def take_for(self, purpose: Purpose) -> bool:
+        # Flags last for one transaction, so any connection will do.
+        self.purpose = purpose
+        return True
+
     def query(self, sql: str, max_rows: int | None) -> list[Row]:
         try:
             opening = ["BEGIN", *self.purpose.flags, *self._settings, "SET TRANSACTION READ ONLY"]

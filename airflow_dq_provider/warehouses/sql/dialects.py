@@ -23,6 +23,8 @@ class PostgresSql(Sql):
     double_type = "DOUBLE PRECISION"
     whole_value_pattern = "{flags}^(?:{pattern})$"
     plans_anti_joins = True
+    # Statistics are stale just after a load, and a loop planned for one row would run for millions.
+    join_flags = ("SET enable_nestloop = off",)
     _REGEX_PART = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.", re.DOTALL)
 
     def as_text(self, column: Column, table: str | None = None) -> Node:
@@ -51,13 +53,34 @@ class PostgresSql(Sql):
 
     def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
         if len(keys) > 1 or keys[0].family not in NUMERIC | TEMPORAL:
-            return super().count_surplus(keys, groups, source, where)
+            suspects = nodes.all_of(where, self._shares_a_hash(keys, source, where))
+            return super().count_surplus(keys, groups, source, suspects)
         # Sorting one fixed-width column is several times quicker than hashing it into groups.
         key = nodes.column(keys[0].name)
         distinct = nodes.call("COUNT", exp.Distinct(expressions=[key]))
         nulls = nodes.call("LEAST", nodes.count_rows(nodes.is_null(key)), nodes.integer(1))
         surplus = exp.Sub(this=exp.Sub(this=nodes.count_rows(), expression=distinct), expression=nulls)
         return nodes.select([*groups, surplus], source, where, groups)
+
+    def _shares_a_hash(self, keys: Sequence[Column], source: Node, where: Node | None) -> Node | None:
+        """Sorting hashes is far quicker than grouping wide keys, and leaves only a few rows to group."""
+        if any(key.family is Family.OTHER and key.type != "uuid" for key in keys):
+            return None
+        parts = [self._hash(key, seed) for seed, key in enumerate(keys, 1)]
+        hashed, name = nodes.verbatim(f"({' # '.join(parts)})"), nodes.verbatim("dq_hash")
+        in_order = nodes.select([nodes.alias(hashed, "dq_hash")], source, where)
+        in_order.set("order", exp.Order(expressions=[name]))
+        repeated = nodes.select([name], nodes.subquery(in_order, "dq_hashes"), group_by=[name])
+        repeated.set("having", exp.Having(this=exp.GT(this=nodes.count_rows(), expression=nodes.integer(1))))
+        return exp.In(this=hashed, query=exp.Subquery(this=repeated))
+
+    def _hash(self, key: Column, seed: int) -> str:
+        value = self.render(nodes.column(key.name))
+        if key.family is Family.INTEGER:
+            return f"COALESCE(hashint8extended({value}, {seed}), 0)"
+        if re.match("text|character varying", key.type):
+            return f"COALESCE(hashtextextended({value}, {seed}), 0)"
+        return f"hash_array_extended(ARRAY[{value}], {seed})"
 
 
 class DuckDbSql(Sql):

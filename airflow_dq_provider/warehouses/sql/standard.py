@@ -29,6 +29,7 @@ class Sql:
     whole_value_pattern = r"{flags}\A(?:{pattern})\z"  # `$` would also match before a final line break
     sums_can_overflow = False
     plans_anti_joins = False
+    join_flags: tuple[str, ...] = ()  # for a join that no index serves
 
     def render(self, node: Node) -> str:
         return node.sql(dialect=self.name)
