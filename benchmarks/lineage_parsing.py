@@ -21,7 +21,7 @@ from sqlglot.schema import MappingSchema
 from airflow_dq_provider.lineage import parse_lineage
 
 DIALECT = "spark"
-PEER_SECONDS = 10
+PEER_SECONDS = 6
 PEER_PROGRAM = """
 import json, signal, sys, time
 from sqllineage.core.metadata.dummy import DummyMetaDataProvider
@@ -119,13 +119,13 @@ def one_script(count: int) -> Workload:
 def run_ours(work: Workload) -> None:
     for sql in work.statements:
         found = parse_lineage(sql, dialect=DIALECT, schema=work.schema)
-        assert found.columns and not found.problems, found.problems
+        assert found.column_edges and not found.problems, found.problems
 
 
-def run_sqlglot(work: Workload, schema: MappingSchema) -> None:
-    """All columns at once, with the options that make it fastest."""
+def run_sqlglot(work: Workload, schema: MappingSchema, is_tuned: bool = True) -> None:
+    """All columns at once. Tuned, it neither copies nor trims the tree."""
     for sql in work.queries:
-        assert lineage(None, sql, schema=schema, dialect=DIALECT, trim_selects=False, copy=False)
+        assert lineage(None, sql, schema=schema, dialect=DIALECT, trim_selects=not is_tuned, copy=not is_tuned)
 
 
 def best_times(*runs: Callable[[], None], rounds: int = 3) -> list[float]:
@@ -140,13 +140,19 @@ def best_times(*runs: Callable[[], None], rounds: int = 3) -> list[float]:
     return [min(times) for times in zip(*([once(run) for run in runs] for _ in range(rounds)), strict=True)]
 
 
-def compare(title: str, work: Workload, peer: str | None) -> None:
+def compare(title: str, work: Workload, peer: str | None, with_defaults: bool = False) -> None:
     tables = {name.removeprefix("dw."): dict.fromkeys(columns, "int") for name, columns in work.schema.items()}
     schema = MappingSchema({"dw": tables}, dialect=DIALECT)
-    ours, theirs = best_times(partial(run_ours, work), partial(run_sqlglot, work, schema))
+    # Short turns are less likely to be disturbed than long ones.
+    turns = [work._replace(queries=work.queries[start : start + 9]) for start in range(0, len(work.queries), 9)]
+    times = [best_times(partial(run_ours, turn), partial(run_sqlglot, turn, schema), rounds=5) for turn in turns]
+    ours, theirs = map(sum, zip(*times, strict=True))
     print(f"{title} ({sum(map(len, work.queries)):,} characters)")
     print(f"  parse_lineage      {ours:7.3f} s")
-    print(f"  sqlglot lineage()  {theirs:7.3f} s  {theirs / ours:6.1f} times as long")
+    print(f"  sqlglot lineage()  {theirs:7.3f} s  {theirs / ours:6.1f} times as long (tuned)")
+    if with_defaults:
+        [theirs] = best_times(partial(run_sqlglot, work, schema, is_tuned=False), rounds=2)
+        print(f"  sqlglot lineage()  {theirs:7.3f} s  {theirs / ours:6.1f} times as long (its defaults)")
     if peer:
         job = json.dumps({"statements": work.statements, "schema": work.schema, "seconds": PEER_SECONDS})
         done = subprocess.run([peer, "-c", PEER_PROGRAM], input=job, stdout=subprocess.PIPE, text=True, check=True)
@@ -158,7 +164,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sqllineage", metavar="PYTHON", help="an interpreter that has sqllineage")
     peer = parser.parse_args().sqllineage
-    compare("99 analytic queries", analytic(), peer)
+    gc.freeze()  # The imported modules would make each collection slow.
+    compare("99 analytic queries", analytic(), peer, with_defaults=True)
+    # With its defaults, lineage() takes minutes here.
     compare("500 columns through 10 CTEs", wide(), peer)
     print("Ten times the SQL")
     growth = {

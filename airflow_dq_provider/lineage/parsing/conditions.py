@@ -1,7 +1,5 @@
 """What a condition says about the rows scanned, and which columns a join compares."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
 from airflow_dq_provider.lineage.parsing.markers import UNSET
@@ -18,9 +16,9 @@ _WRAPPERS = (exp.Cast, exp.TryCast, exp.Paren, exp.DateStrToDate)
 Bound = tuple[Operator, tuple[str, ...]]
 
 
-def operands(node: exp.Expr, connective: type[exp.Expr]) -> Iterator[exp.Expr]:
+def operands(node: exp.Expr, connective: type[exp.Expr]) -> list[exp.Expr]:
     """The terms of a chain of AND or of OR, in order."""
-    pending = [node]
+    terms, pending = [], [node]
     while pending:
         node = pending.pop()
         if type(node) is connective:
@@ -28,7 +26,8 @@ def operands(node: exp.Expr, connective: type[exp.Expr]) -> Iterator[exp.Expr]:
         elif type(node) is exp.Paren:
             pending.append(node.args["this"])
         else:
-            yield node
+            terms.append(node)
+    return terms
 
 
 def constant(node: exp.Expr | None) -> str | None:

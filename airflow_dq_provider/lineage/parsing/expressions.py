@@ -58,7 +58,7 @@ class Expressions(ABC):
     def value(self, node: exp.Expr, scope: Scope) -> Field:
         while type(node) is exp.Paren:
             node = node.args["this"]
-        if type(node) is exp.Column and type(node.args["this"]) is exp.Identifier:
+        if type(node) is exp.Column and type(node.this) is exp.Identifier:
             return self.column(node, scope)
         return Field("", self.sources(node, scope))
 
@@ -92,7 +92,7 @@ class Expressions(ABC):
             node = pending.pop()
             kind = type(node)
             if kind is exp.Column:
-                if type(node.args["this"]) is exp.Star:
+                if type(node.this) is exp.Star:
                     found |= self._whole_row(node, scope)
                 else:
                     found |= self.column(node, scope).sources

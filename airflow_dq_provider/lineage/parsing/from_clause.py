@@ -151,14 +151,14 @@ class FromClause(Expressions):
         self.add_source(join.this, scope)
         right = scope.relations[count:]
         args = join.args
-        side, kind = join.side.lower(), join.kind.lower()
+        side, kind = (args.get("side") or "").lower(), (args.get("kind") or "").lower()
         keys: Keys = []
         if on := args.get("on"):
             limited = None
             if side or kind == "anti":
                 limited = {"right": scope.relations[:count], "full": []}.get(side, right)
             keys = self.condition(on, scope, "join", limited)
-        names = [lower_name(each) for each in args.get("using") or ()]
+        names = list(map(lower_name, args.get("using") or ()))
         if join.method == "NATURAL":
             names = self._common_names(scope.relations[:count], right)
         if names and count and right:

@@ -73,6 +73,9 @@ def unknown_columns(sources: Sources, likely: Iterable[str] = ()) -> Field:
 class Relation:
     """The rows of a query or table function."""
 
+    listed: dict[str, None] | None = None
+    """A stored table's columns, once they have been asked for."""
+
     def __init__(self, fields: list[Field], inputs: Sequence["Relation"] = ()) -> None:
         self._fields = fields
         self._index: dict[str, list[Field]] | None = None
@@ -115,7 +118,6 @@ class Scan(Relation):
         super().__init__([])
         self.table = table
         self._columns = columns
-        self._listed: dict[str, None] | None = None
         self._made: dict[str, Field] = {}
         self.predicates: list[Predicate] = []
         self.inherited: list[Predicate] = []
@@ -142,12 +144,12 @@ class Scan(Relation):
         return [self.column(name) for name in columns]
 
     def known(self, name: str) -> Sequence[Field]:
-        columns = self._listed or self._ask()
+        columns = self.listed or self._ask()
         return (self.column(name),) if columns and name in columns else ()
 
     def _ask(self) -> dict[str, None] | None:
-        self._listed = self._columns()
-        return self._listed
+        self.listed = self._columns()
+        return self.listed
 
     def possible(self, name: str) -> list[Field]:
         return self.fields() if self._columns() is None else []

@@ -105,7 +105,7 @@ class Scope:
             return self._by_name.get(qualifier)
         if name in self._merged and self.relations:
             return self.relations[0]
-        owners = [each for each in self.relations if each.known(name)]
+        owners = [each for each in self.relations if (each.listed is None or name in each.listed) and each.known(name)]
         owners = owners or [each for each in self.relations if each.possible(name)]
         return owners[0] if len(owners) == 1 else None
 
@@ -133,10 +133,9 @@ class Scope:
 
     def column(self, name: str) -> Field:
         """Resolve a bare name."""
-        found = self._cache.get(name)
-        if found:
+        if found := self._cache.get(name) or self._local(name):
             return found
-        scope: Scope | None = self
+        scope = self.outer
         while scope:
             if found := scope._local(name):
                 return found
@@ -161,9 +160,10 @@ class Scope:
             return self._merged[name]
         known: list[Field] = []
         for relation in self.relations:
-            known += relation.known(name)
+            if relation.listed is None or name in relation.listed:
+                known += relation.known(name)
         if known:
-            found = self._cache[name] = self._only(known, name)
+            found = self._cache[name] = known[0] if len(known) == 1 else self._only(known, name)
             return found
         if name in _PSEUDO_COLUMNS or UNSET in name:
             return _NO_FIELD

@@ -1,6 +1,7 @@
 """What one statement of a script leaves for the next: the database, and the tables made so far."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -25,6 +26,11 @@ def qualify(name: str, database: str | None) -> str:
     if UNSET in name:
         raise Refusal("variable", "a table's name is not known, so the statement is skipped")
     return name
+
+
+@lru_cache(maxsize=256)
+def _lower_case(columns: tuple[str, ...]) -> dict[str, None] | None:
+    return dict.fromkeys(map(str.lower, columns)) or None
 
 
 class Session:
@@ -81,7 +87,7 @@ class Session:
         return self._columns[table]
 
     def define(self, table: str, columns: Iterable[str] | None) -> None:
-        self._columns[table] = dict.fromkeys(map(str.lower, columns or ())) or None
+        self._columns[table] = _lower_case(tuple(columns)) if columns else None
 
     def carry_columns(self, old: str, new: str) -> None:
         if self._columns.get(old):

@@ -20,9 +20,7 @@ def summarise(
     unclear = {table: frozenset(names) for table, names in opaque.items()}
     reads = tuple(dict.fromkeys(_read(scan, unclear.get(scan.table, frozenset())) for scan in scans))
     tables = {read.table for read in reads}
-    deciding = {
-        clause: NOTHING.union(*(part.deciding[clause] for part in parts)) for clause in facts.deciding
-    }
+    deciding = {clause: NOTHING.union(*(part.deciding[clause] for part in parts)) for clause in facts.deciding}
     joins = tuple(join for part in parts for join in part.joins)
     is_grouped = any(part.is_grouped for part in parts)
     selected = NOTHING.union(*(part.selected for part in parts))
