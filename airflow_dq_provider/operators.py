@@ -63,6 +63,7 @@ class _OneRuleOperator(GateOperator):
         flags: Names | None = None,
         keep_rows: bool | None = None,
         keep_days: int | None = None,
+        keep_in: str | None = None,
         publish: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -80,6 +81,7 @@ class _OneRuleOperator(GateOperator):
             flags=flags,
             keep_rows=keep_rows,
             keep_days=keep_days,
+            keep_in=keep_in,
         )
         super().__init__(rules=[rule], publish=publish, **kwargs)
 

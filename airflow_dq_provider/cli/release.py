@@ -70,7 +70,7 @@ def _change(connection: sa.Connection, arguments: Namespace) -> PartitionState:
     if held and not any(_columns(other) == _columns(state.partition) for other in held):
         choices = ", ".join(str(other) or "the whole table" for other in held[:_MOST_NAMED])
         raise UsageError(f"no gate checks {state}: give --partition (held: {choices})")
-    by = arguments.by or getpass.getuser()
+    by = arguments.by or _login_name()
     if arguments.revoke:
         return revoke_release(connection, table, state.partition, by=by, reason=arguments.reason)
     if arguments.reason is None:
@@ -80,3 +80,10 @@ def _change(connection: sa.Connection, arguments: Namespace) -> PartitionState:
 
 def _columns(partition: Partition) -> set[str]:
     return {level.column for level in partition.levels}
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise UsageError("this account has no login name: give --by") from None

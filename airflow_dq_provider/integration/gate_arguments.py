@@ -102,6 +102,7 @@ class RuleArguments(MonitorArguments, total=False):
     flags: Names
     keep_rows: bool
     keep_days: int
+    keep_in: str
 
 
 class OtherTable(TypedDict, total=False):

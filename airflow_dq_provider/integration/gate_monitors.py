@@ -10,6 +10,7 @@ from airflow_dq_provider import settings
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
 from airflow_dq_provider.integration.gate_templates import is_templated
 from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.rules.folder import may_publish
 from airflow_dq_provider.rules.monitor import Monitor
 
 _ANY_RULE = {"check": "row_count"}
@@ -70,7 +71,7 @@ def publishing_monitors(keys: Mapping[str, Any], rules: str | PathLike[str], dag
     """Those of a rule file that publish. A file that cannot be read has none, and fails its gate later."""
     with suppress(OSError, UsageError):
         path = _locate(Path(rules), settings.rules_folder(), dag_folder)
-        if keys.get("publish") or path.is_dir() or b"publish" in path.read_bytes().lower():
+        if keys.get("publish") or may_publish(path, settings.rules_folder()):
             known = {key: value for key, value in keys.items() if not is_templated(value)}
             return [monitor for monitor in monitors_of(known, path, dag_folder) if monitor.publish]
     return []

@@ -1,6 +1,7 @@
 """What the seven operators share. Every DAG file imports this, so the core is imported only where it is used."""
 
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from os import PathLike, fspath
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
     from airflow_dq_provider.rules.monitor import Monitor
 
+_RETRIES = 2
 _TEMPLATED_KEYS = ("conn_id", "table", "partition", "where")
 
 
@@ -50,7 +52,7 @@ class GateOperator(BaseOperator):
         publish: bool | None = None,
         notify: Iterable[Mapping[str, Any]] | None = None,
         at: Any = None,
-        retries: int | None = 2,
+        retries: int | None = _RETRIES,
         **kwargs: Any,
     ) -> None:
         super().__init__(retries=retries, **kwargs)
@@ -71,7 +73,7 @@ class GateOperator(BaseOperator):
         if not getattr(self, "_BaseOperator__from_mapped", False):
             try:
                 self._validate()
-                self.outlets = [*self.outlets, *_assets(self.monitor_keys(), self.rules, self.dag_folder, self.outlets)]
+                self.outlets = [*self.outlets, *self._assets_to_add()]
             except UsageError as error:
                 raise UsageError(f"task '{self.task_id}': {error}") from None
 
@@ -81,7 +83,10 @@ class GateOperator(BaseOperator):
 
         task = partial(cls, **kwargs)
         dag, shared = task.kwargs.get("dag"), task.kwargs
-        written = {**(dag.default_args if dag else {}), **shared}
+        defaults = [owner.default_args for owner in (dag, shared.get("task_group")) if owner]
+        written = ChainMap(kwargs, kwargs.get("default_args") or {}, *reversed(defaults))
+        # Older Airflow does not take a mapped task's defaults from `__init__`.
+        shared["retries"] = written.get("retries", _RETRIES)
         keys = given(**{key: written.get(key) for key in ("conn_id", "table", "publish")})
         outlets = shared.get("outlets") or []
         outlets = list(outlets) if isinstance(outlets, list | tuple) else [outlets]
@@ -101,7 +106,11 @@ class GateOperator(BaseOperator):
         """Load the rules. The arguments have to be rendered by now."""
         from airflow_dq_provider.integration.gate_monitors import monitors_of
 
-        return monitors_of(self.monitor_keys(), self.rules, self.dag_folder)
+        return self.own(monitors_of(self.monitor_keys(), self.rules, self.dag_folder))
+
+    def own(self, monitors: "list[Monitor]") -> "list[Monitor]":
+        """Those of a rule file's monitors that this gate runs."""
+        return monitors
 
     def execute(self, context: "Context") -> dict[str, Any]:
         from airflow_dq_provider.api import open_warehouses
@@ -126,6 +135,9 @@ class GateOperator(BaseOperator):
         if self._stop:
             self._stop()
 
+    def _assets_to_add(self) -> list[Any]:
+        return _assets(self.monitor_keys(), self.rules, self.dag_folder, self.outlets)
+
     def _validate(self) -> None:
         from airflow_dq_provider.integration.gate_monitors import validate
 
@@ -141,6 +153,8 @@ class GateOperator(BaseOperator):
         jinja_env: "jinja2.Environment",
         seen_oids: set[int],
     ) -> None:
+        import jinja2
+
         def render(key: str, value: Any) -> Any:
             if id(value) in seen_oids or not is_templated(value):
                 return value
@@ -165,6 +179,10 @@ class GateOperator(BaseOperator):
                 setattr(self, field, render(field, getattr(self, field)))
         except UsageError as error:
             raise task_failure(error) from None
+        except jinja2.TemplateNotFound as error:
+            raise AirflowFailException(f"{error.name} is not beside the DAG or in its template_searchpath") from None
+        except jinja2.TemplateError as error:
+            raise AirflowFailException(f"the Jinja in {field} cannot be rendered: {error}") from None
         return None
 
 

@@ -58,13 +58,13 @@ def _clear(session: Any, dag_id: str, run_id: str, gates: list[Gate]) -> Resumed
         instance
         for instance in instances
         if wanted & {(instance.task_id, instance.map_index), (instance.task_id, -1)}
-        and instance.state in State.finished
+        and instance.state in State.finished - {State.SKIPPED}
         and instance.task_id in dag.task_dict
     ]
     task_ids = sorted({instance.task_id for instance in ended})
     later = {later for task_id in task_ids for later in dag.get_task(task_id).get_flat_relative_ids(upstream=False)}
     following = [instance for instance in instances if instance.task_id in later and instance not in ended]
     if not ended:
-        return Resumed(dag_id, run_id, (), "its gates have yet to end, or are no longer in the DAG")
+        return Resumed(dag_id, run_id, (), "its gates have yet to end, were skipped, or are no longer in the DAG")
     clear_task_instances([*ended, *following], session=session)
     return Resumed(dag_id, run_id, tuple(task_ids))

@@ -150,7 +150,7 @@ def _monitors(operator: GateOperator, render: Callable[[Any], Any]) -> list[Moni
     keys = {key: render(value) for key, value in operator.monitor_keys().items() if key in _PLACE_KEYS}
     if "table" in keys and not is_path(operator.rules):
         return [place_of(keys)]
-    return monitors_of(keys, render(operator.rules), operator.dag_folder)
+    return operator.own(monitors_of(keys, render(operator.rules), operator.dag_folder))
 
 
 def _order(task: Any) -> Roster:

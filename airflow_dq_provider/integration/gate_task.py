@@ -20,6 +20,7 @@ from airflow_dq_provider.model.report import Attempt, CombinedReport, Gate, Repo
 from airflow_dq_provider.model.report_text import format_report, printable
 from airflow_dq_provider.runner import GateOutcome, GateRunner, GateWork, run_monitor
 from airflow_dq_provider.store.database import Store
+from airflow_dq_provider.store.gates import withdraw_passes
 from airflow_dq_provider.warehouses.pool import Warehouses
 
 _MOST_RULES_NAMED = 5
@@ -34,12 +35,11 @@ def run_task(
             return _run_outside_a_dag(operator, context, warehouses, store)
         instance = context["ti"]
         gate = Gate(instance.dag_id, instance.task_id, -1 if instance.map_index is None else instance.map_index)
-        works = RunGates(context, warehouses).works(operator, gate)
+        attempt = Attempt(gate, instance.run_id, instance.try_number)
+        works = _works(operator, RunGates(context, warehouses), attempt, store)
         works = refuse_unwritten(works, operator, instance.run_id, store)
-        for work in works:
-            _require_outlets(operator, work)
         runner = GateRunner(
-            attempt=Attempt(gate, instance.run_id, instance.try_number),
+            attempt=attempt,
             warehouses=warehouses,
             store=store,
             stopped=stopped,
@@ -62,6 +62,19 @@ def run_task(
             operator.log.warning("Passing, because %s", printable(outcome.stored.state.explain()))
     _publish(context, outcomes)
     return document
+
+
+def _works(operator: GateOperator, gates: RunGates, attempt: Attempt, store: Store) -> list[GateWork]:
+    try:
+        works = gates.works(operator, attempt.gate)
+        for work in works:
+            _require_outlets(operator, work)
+    except UsageError:
+        if attempt.try_number > 1:
+            with store.write() as connection:
+                withdraw_passes(connection, attempt)
+        raise
+    return works
 
 
 def _run_outside_a_dag(

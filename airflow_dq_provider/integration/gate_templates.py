@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 SQL_KEYS = frozenset({"where", "sql", "rows_sql", "condition", "flags"})
 
+_FILE = re.compile(r"\S+\.sql")
 _MARK = re.compile(r"\0(\d+)\0")
 _TOKEN = re.compile(
     r"""(?P<quoted>'[^']*'|"[^"]*"|`[^`]*`)|--\s[^\n]*|/\*.*?\*/|(?P<disputed>\#|--|//|\$\w*\$)""", re.DOTALL
@@ -25,7 +26,7 @@ _SPECIAL_IN_QUOTES = re.compile(r"[\\$\x00-\x1f]")
 def is_templated(value: object) -> bool:
     """Whether a value, or anything in it, is known only when the task runs."""
     if isinstance(value, str):
-        return "{{" in value or "{%" in value or "{#" in value or value.endswith(".sql")
+        return "{{" in value or "{%" in value or "{#" in value or bool(_FILE.fullmatch(value))
     if isinstance(value, Mapping):
         return any(map(is_templated, value.values()))
     if isinstance(value, list | tuple):
@@ -44,7 +45,7 @@ def render_sql(source: str, context: Mapping[str, Any], environment: "jinja2.Env
         return f"\0{len(values) - 1}\0"
 
     marking = environment.overlay(finalize=mark, autoescape=False)
-    template = marking.get_template(source) if source.endswith(".sql") else marking.from_string(source)
+    template = marking.get_template(source) if _FILE.fullmatch(source) else marking.from_string(source)
     marked = "".join(map(str, template.generate(context)))
     quotes = dict(_quoted_marks(marked))
 

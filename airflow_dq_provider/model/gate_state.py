@@ -42,7 +42,7 @@ class GateState:
     ticket: str | None = None  # held by the one attempt that may complete
     report_id: str | None = None
     rules: tuple[str, ...] = ()  # those that blocked when it last checked this data
-    withheld: bool = False  # it passed, but could not publish
+    withheld: bool = False  # its task failed: it blocked with no release, or could not publish
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +100,7 @@ class PartitionState:
     @property
     def stopped(self) -> list[GateState]:
         """The gates whose tasks have to run again after a release, for their DAGs to go on."""
-        return [state for state in self.gates if state.verdict is not Verdict.PASSED or state.withheld]
+        return [state for state in self.gates if state.verdict is Verdict.PENDING or state.withheld]
 
     def standing(self, since: datetime | None = None) -> Standing:
         """With `since`, what was scheduled earlier cannot clear the partition, but still holds it."""

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.gate_state import GateState, PartitionState, Verdict
-from airflow_dq_provider.model.report import Gate, Report
+from airflow_dq_provider.model.report import Attempt, Gate, Report
 from airflow_dq_provider.model.table import digest
 from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.gate_states import lock_state
@@ -97,9 +97,18 @@ def complete_gate(connection: sa.Connection, report: Report, ticket: str, *, pub
         gates = tuple(state if other.gate == gate else other for other in before.gates)
         return replace(before, gates=gates, release=release)
 
-    after = with_own(replace(own, withheld=publishes and not with_own(own).is_clear()))
+    withheld = bool(blocking and not released) or (publishes and not with_own(own).is_clear())
+    after = with_own(replace(own, withheld=withheld))
     _save(connection, before, after.gates)
     return Completion(after, released)
+
+
+def withdraw_passes(connection: sa.Connection, attempt: Attempt) -> None:
+    """The gate runs again but cannot tell its partition, so what it passed earlier in this DAG run no longer counts."""
+    passes = gate_states.update().filter_by(
+        gate_id=_gate_id(attempt.gate), run_id=attempt.run_id, verdict=Verdict.PASSED.value
+    )
+    connection.execute(passes.values(verdict=Verdict.PENDING.value, report_id=None, updated_at=datetime.now(UTC)))
 
 
 def mark_rewritten(connection: sa.Connection, assignment: Assignment, task_ids: Collection[str]) -> None:

@@ -81,6 +81,15 @@ def test_a_gate_whose_rule_file_broke_is_still_awaited(tmp_path):
     assert (outcome(from_file), awaited()) == ("passed", [])
 
 
+def test_a_gate_that_is_run_again_with_broken_rules_withdraws_its_pass(tmp_path):
+    file = tmp_path / "orders.yaml"
+    file.write_text("table: orders\nrules: [{check: row_count}]")
+    gate = DataQualityOperator(task_id="gate", dag=new_dag(), rules=file)
+    assert outcome(gate) == "passed"
+    file.unlink()
+    assert (outcome(gate, try_number=2), awaited()) == ("failed", ["gate"])
+
+
 @pytest.mark.parametrize("successor", [{"task_id": "renamed"}, {"task_id": "red", "table": "copy"}])
 def test_a_failed_gate_that_is_renamed_or_pointed_elsewhere_no_longer_blocks(successor):
     with new_dag() as before:

@@ -61,6 +61,15 @@ def test_sql_in_the_conf_selects_no_rows_and_changes_nothing(warehouse, tmp_path
     assert (tmp_path / "warehouse.db").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [("gone.sql", "gone.sql is not beside the DAG"), ("SELECT '{{ ds }}'", "cannot be rendered: 'ds' is undefined")],
+)
+def test_jinja_that_cannot_be_rendered_fails_without_a_retry(sql, message):
+    with pytest.raises(AirflowFailException, match=message):
+        run_task(CustomSQLOperator(task_id="gate", dag=new_dag(), sql=sql, expect="value = 0"))
+
+
 @pytest.mark.parametrize("native", [False, True])
 def test_ordinary_values_and_sql_files_are_rendered(warehouse, tmp_path, native):
     (tmp_path / "total.sql").write_text("SELECT SUM(amount) FROM {{ params.schema }}.orders WHERE id > {{ params.id }}")

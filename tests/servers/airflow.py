@@ -27,6 +27,7 @@ The user ``admin`` always exists, and a user's password is their name. The store
 start unpaused. The components' logs are ``*.log`` in ``airflow.home``.
 """
 
+import base64
 import json
 import os
 import secrets
@@ -96,7 +97,10 @@ class Airflow:
         self.env = {
             **environment(self.home),
             "AIRFLOW__CORE__DAGS_FOLDER": str(self.dags_folder),
+            # Components that start together would each generate keys of their own.
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
+            "AIRFLOW__API__SECRET_KEY": secrets.token_hex(32),
+            "AIRFLOW__CORE__FERNET_KEY": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
             "AIRFLOW__DATA_QUALITY__STORE_URL": f"sqlite:///{self.home / 'store.db'}",
             **(env or {}),
         }
@@ -128,8 +132,8 @@ class Airflow:
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": ",".join(f"{name}:{role}" for name, role in users.items()),
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(passwords),
         }
-        # The first command writes airflow.cfg with its generated keys. Components starting together would race to.
-        run([PROGRAMS / "python", "-c", "import airflow"], env=self.env)
+        # Or they would race to write it.
+        (self.home / "airflow.cfg").touch()
         with ExitStack() as stack:
 
             def start(name, *options):

@@ -189,9 +189,13 @@ def test_a_release_lets_the_gate_pass_again_until_another_rule_blocks(connection
 
     assert dag.check("a", "x").released
     assert dag.check("b").state.standing() == "released"
+    assert dag.state.stopped == dag.release().stopped == []  # so resuming again cannot publish twice
     assert not dag.check("a", "x", "y").released
     assert dag.state.standing() == "blocked"
-    assert [release.end_reason for release in load_releases(connection)] == ["'y' blocked in pipeline.a"]
+    assert [release.end_reason for release in load_releases(connection)] == [
+        "'y' blocked in pipeline.a",
+        "replaced by a later release",
+    ]
 
 
 def test_a_lost_connection_holds_the_partition_but_leaves_the_release_for_the_retry(connection):
