@@ -9,7 +9,8 @@ from airflow_dq_provider.api import open_store
 from airflow_dq_provider.cli import main
 from airflow_dq_provider.model.health import FEATURES
 from airflow_dq_provider.store import health as stored
-from tests.engines import engine_params, make_engine
+from tests.engines import engine_params
+from tests.gates import empty_store_url
 
 
 @pytest.fixture
@@ -79,13 +80,7 @@ def test_mistakes_are_explained(shop, dq, tmp_path):
 
 @pytest.mark.parametrize("store_engine", engine_params("sqlite", "postgres", "mysql"))
 def test_history_in_every_kind_of_store(shop, store_engine, request, monkeypatch):
-    engine = make_engine(store_engine, request)
-    schema = engine.make_schema()
-    urls = {
-        "postgres": f"{engine.url}?options=-csearch_path%3D{schema}",
-        "mysql": f"{engine.url.rpartition('/')[0]}/{schema}",
-    }
-    monkeypatch.setenv("AIRFLOW__DATA_QUALITY__STORE_URL", urls.get(store_engine, engine.url))
+    monkeypatch.setenv("AIRFLOW__DATA_QUALITY__STORE_URL", empty_store_url(store_engine, request))
     shop.monitor("dwd_orders", asset={"level": "A2"}, rules=[{"check": "row_count"}])
     shop.check("dwd_orders", days_ago=3)
     shop.task("load", "INSERT INTO dwd_orders SELECT id FROM dwd_orders", days_ago=3)

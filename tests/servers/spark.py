@@ -44,7 +44,7 @@ def serve(folder):
         "spark.driver.memory": "3g",
         "spark.driver.extraJavaOptions": " ".join([*QUICK_JVM, "-XX:+UseSerialGC", f"-Djava.io.tmpdir={folder}"]),
         "spark.log.level": "WARN",
-        "spark.ui.enabled": "false",
+        "spark.ui.port": free_port(),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": folder / "warehouse",
         # On tiny tables, generating code and re-planning cost more than the query.
