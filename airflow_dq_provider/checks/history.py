@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from airflow_dq_provider.checks.check import Check, Reading
 from airflow_dq_provider.checks.cycles import Timeline
 from airflow_dq_provider.checks.measure import Observation
-from airflow_dq_provider.model.measurement import Cycle, Group, Measurement
+from airflow_dq_provider.model.measurement import MEMORY_CYCLE, Cycle, Group, Measurement
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.model.values import exact
@@ -18,8 +18,7 @@ from airflow_dq_provider.store.history import held_cycles, load_series
 
 # More groups than this are kept only for a rule that has a baseline.
 _MOST_GROUPS_KEPT = 1000
-# A rule that remembers has one entry, whatever the cycle.
-_MEMORY = Cycle("@memory", Partition(), datetime(2000, 1, 1))
+_MEMORY = Cycle(MEMORY_CYCLE, Partition(), datetime(2000, 1, 1))
 
 
 class Sample(NamedTuple):

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from airflow_dq_provider.checks.check import Check
 from airflow_dq_provider.checks.scope import Scope
+from airflow_dq_provider.lineage.parsing.limits import Refusal
+from airflow_dq_provider.lineage.parsing.syntax import find_dialect, parse_statement
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.result import Result, Status
 from airflow_dq_provider.model.table import KEPT_ROWS_PREFIX, digest
@@ -91,11 +91,11 @@ def read_rows(result: Result, warehouse: Warehouse, limit: int) -> ProblemRows:
 
 def _column_names(sql: str, warehouse: Warehouse) -> list[str]:
     try:
-        query = sqlglot.parse_one(sql, dialect=warehouse.dialect)
+        query = parse_statement(sql, find_dialect(warehouse.dialect))
         tables = list(query.find_all(exp.Table))
         if isinstance(query, exp.Select) and query.is_star and tables:
             name = ".".join(part.sql(dialect=warehouse.dialect) for part in tables[0].parts)
             return [column.name for column in warehouse.describe(name).columns]
-    except (SqlglotError, CheckError):
+    except (Refusal, CheckError):
         return []
     return query.named_selects if isinstance(query, exp.Query) else []

@@ -16,9 +16,12 @@ def build_parser(program: str) -> argparse.ArgumentParser:
     _add_rule_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.tables").add_table_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.gates").add_gate_commands(commands)
+    import_module("airflow_dq_provider.cli.arguments.setup").add_setup_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.health").add_health_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.lineage").add_lineage_commands(commands)
     import_module("airflow_dq_provider.cli.arguments.notify").add_notify_commands(commands)
+    import_module("airflow_dq_provider.cli.arguments.prune").add_prune_command(commands)
+    import_module("airflow_dq_provider.cli.arguments.demo").add_demo_command(commands)
     return parser
 
 

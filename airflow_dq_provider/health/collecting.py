@@ -4,13 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
-import sqlglot
 from sqlglot import exp
 
 from airflow_dq_provider.health.collectors import collector_for
 from airflow_dq_provider.health.entry import Entry
 from airflow_dq_provider.health.snapshots import Snapshot
 from airflow_dq_provider.health.targets import Target
+from airflow_dq_provider.lineage.parsing.limits import Refusal
+from airflow_dq_provider.lineage.parsing.syntax import find_dialect, parse_statement
 from airflow_dq_provider.model.errors import CheckError, UsageError, nearest_spelling
 from airflow_dq_provider.model.health import Problem
 from airflow_dq_provider.model.table import Table
@@ -92,8 +93,8 @@ def _own_reads(warehouse: Warehouse, store: Store, before: dict[Table, Snapshot]
         queries = Counter(own_queries(connection, warehouse.source.name, min(times)))
     for sql, count in queries.items():
         try:
-            named = sqlglot.parse_one(sql, dialect=warehouse.dialect).find_all(exp.Table)
-        except sqlglot.errors.SqlglotError:
+            named = parse_statement(sql, find_dialect(warehouse.dialect)).find_all(exp.Table)
+        except Refusal:
             continue
         for node in named:
             reads[warehouse.source.identify(".".join(part.sql() for part in node.parts))] += count

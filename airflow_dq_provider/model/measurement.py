@@ -8,6 +8,8 @@ from typing import Any
 from airflow_dq_provider.model.partition import Partition
 
 Group = tuple[str | None, ...]
+# The key of the one entry that a rule has if it compares with its last accepted run.
+MEMORY_CYCLE = "@memory"
 
 
 @dataclass(frozen=True)

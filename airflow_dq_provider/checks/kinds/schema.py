@@ -13,6 +13,7 @@ from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.rules.fields import Text
 
 _NAMED_CHANGES = 10
+_LONGEST_PARSED_TYPE = 60  # sqlglot's parser stalls on deeply nested ones
 
 
 def _as_types_by_name(columns: Any) -> Any:
@@ -83,6 +84,8 @@ class Schema(Check):
         """A declared type may be any synonym, and may leave out its length or precision."""
         if wanted.lower() == found or self.remembers():
             return wanted.lower() == found
+        if len(wanted) > _LONGEST_PARSED_TYPE:
+            return "".join(wanted.lower().split()) == "".join(found.split())
         try:
             declared, actual = (exp.DataType.build(text, dialect=dialect) for text in (wanted, found))
         except (SqlglotError, ValueError):
