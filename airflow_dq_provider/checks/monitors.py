@@ -31,10 +31,15 @@ def build_monitor(mapping: Mapping[str, Any], *, rules_folder: Path | None = Non
     return monitor
 
 
-def load_despite_problems(folder: Path) -> tuple[list[Monitor], list[str]]:
-    """Return a rules folder's monitors, less what is at fault, and the faults. The folder may hold no rule file."""
+def load_despite_problems(folder: Path, files: Iterable[Path] | None = None) -> tuple[list[Monitor], list[str]]:
+    """Return the monitors of a rules folder, or of some of its files, less what is at fault, and the faults.
+
+    The folder may hold no rule file.
+    """
     loader, monitors = Loader(KINDS, STREAM_KINDS, folder), []
     with suppress(RulesError):  # too many to go on
-        if any(rule_files(folder, loader.problems)):
+        if files is not None:
+            monitors = loader.load(files, {})
+        elif any(rule_files(folder, loader.problems)):
             monitors = loader.load([folder], {})
     return monitors, [str(problem) for problem in loader.problems.found]

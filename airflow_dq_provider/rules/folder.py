@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -54,13 +55,7 @@ def load_shared(folder: Path | None) -> Shared:
 
 def read_shared(folder: Path, outer: Shared, problems: Problems) -> Shared:
     """What the folder's dq.yaml says, over what an outer folder's does."""
-    try:
-        paths = sorted(folder / name for name in os.listdir(folder) if _is_yaml(name, SHARED))  # noqa: PTH208
-    except PermissionError:  # a folder may allow entry and no listing
-        paths = [path for suffix in YAML_SUFFIXES if (path := folder / f"{SHARED}{suffix}").exists()]
-    except OSError as error:
-        problems.add(f"the rules folder cannot be read: {error.strerror}", Place(str(folder)))
-        return outer
+    paths = files_named(folder, SHARED, problems)
     documents = [document for path in paths for document in read_documents(path, problems)]
     if not documents:
         return outer
@@ -82,6 +77,27 @@ def read_shared(folder: Path, outer: Shared, problems: Problems) -> Shared:
         {**outer.templates, **own},
         valid.health if valid and "health" in valid.model_fields_set else outer.health,
     )
+
+
+def files_named(folder: Path, stem: str, problems: Problems) -> list[Path]:
+    """The folder's own YAML files with this name, in any letter case."""
+    try:
+        return sorted(folder / name for name in os.listdir(folder) if _is_yaml(name, stem))  # noqa: PTH208
+    except PermissionError:  # a folder may allow entry and no listing
+        return [path for suffix in YAML_SUFFIXES if (path := folder / f"{stem}{suffix}").exists()]
+    except OSError as error:
+        problems.add(f"the rules folder cannot be read: {error.strerror}", Place(str(folder)))
+        return []
+
+
+def may_publish(path: Path, rules_folder: Path | None) -> bool:
+    """Whether the word is in a rule file or in a dq.yaml over it. Much cheaper than loading the rules."""
+    folders = {*path.absolute().parents, rules_folder} - {None}
+    for file in (path, *(Path(str(folder), SHARED + suffix) for folder in folders for suffix in YAML_SUFFIXES)):
+        with suppress(OSError):
+            if file.is_dir() or (file.is_file() and b"publish" in file.read_bytes().lower().replace(b"\0", b"")):
+                return True
+    return False
 
 
 def is_rule_file(path: Path) -> bool:

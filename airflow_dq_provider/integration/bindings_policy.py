@@ -1,0 +1,33 @@
+"""The cluster policy for bindings.yaml. Every Airflow process imports this, so the work is imported when needed."""
+
+from typing import Any
+
+from pluggy import HookimplMarker
+
+from airflow_dq_provider import settings
+from airflow_dq_provider.model.errors import UsageError
+
+# Not Airflow's own marker: importing Airflow from here would make it load this module half-made, and miss the policy.
+hookimpl = HookimplMarker("airflow.policy")
+
+
+# Last, to see the tasks and trigger rules that other DAG policies leave.
+@hookimpl(trylast=True)
+def dag_policy(dag: Any) -> None:
+    # The watchdog has to go on reporting late data while a bad file holds up every other DAG.
+    if (folder := settings.rules_folder()) is None or all(map(_is_our_own, dag.tasks)):
+        return
+    from airflow.exceptions import AirflowClusterPolicyViolation
+
+    from airflow_dq_provider.integration.bindings import attach_gates
+
+    try:
+        attach_gates(dag, folder)
+    except UsageError as error:
+        raise AirflowClusterPolicyViolation(f"the DAG '{dag.dag_id}' cannot be given its gates: {error}") from None
+
+
+def _is_our_own(task: Any) -> bool:
+    """A task of the watchdog, of the nightly health DAG or of a monitor's own DAG."""
+    module = getattr(getattr(task, "python_callable", type(task)), "__module__", None) or ""
+    return module.startswith(f"{__package__}.")
