@@ -17,9 +17,10 @@ from airflow_dq_provider.store.gates import mark_rewritten
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs, save_jobs
 from airflow_dq_provider.store.run_gates import assignments_in_run, latest_assignments
 from airflow_dq_provider.store.subgraphs import load_subgraph
-from tests.web.conftest import module_store_url  # noqa: F401
+from tests.gates import empty_store_url
 
 NOW = datetime(2026, 1, 2, 3, 4, 5, 678, tzinfo=UTC)
+SERVERS = [pytest.param(name, marks=pytest.mark.engine) for name in ("postgres", "mysql")]
 
 
 class Lab:
@@ -51,10 +52,15 @@ class Lab:
         return self.ask(flows.sources_of, self.target)
 
 
+@pytest.fixture(scope="module", params=["sqlite", *SERVERS])
+def store(request):
+    with closing(Store(empty_store_url(request.param, request))) as store:
+        yield store
+
+
 @pytest.fixture
-def lab(module_store_url):  # noqa: F811
-    with closing(Store(module_store_url)) as store:
-        yield Lab(store)
+def lab(store):
+    return Lab(store)
 
 
 def test_changed_sql_replaces_only_its_own_jobs_edges(lab):
