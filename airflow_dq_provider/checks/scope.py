@@ -58,7 +58,7 @@ class Scope:
         scope = cls(tables, *tables.find(table, conn_id), at, partitions[0])
         filters = [nodes.all_of(*map(scope._level_filter, partition.levels)) for partition in partitions]
         present = [condition for condition in filters if condition is not None]
-        kept = nodes.all_of(nodes.any_of(present) if present else None, scope.condition(where) if where else None)
+        kept = nodes.all_of(_any_partition(present) if present else None, scope.condition(where) if where else None)
         # As text, because some engines read a number in GROUP BY as a column's position.
         cases = [exp.If(this=condition, true=scope.sql.text(str(n))) for n, condition in enumerate(present)]
         groups = (scope.rendered(exp.Case(ifs=cases)),) if len(partitions) > 1 else ()
@@ -167,6 +167,13 @@ class Scope:
                 raise CheckError(f"{level} on a text column must span 1 to {_MOST_LISTED_VALUES:,} values")
             return nodes.among(value, [self.sql.text(str(number)) for number in numbers])
         return exp.Between(this=value, low=start, high=end)
+
+
+def _any_partition(filters: Sequence[Node]) -> Node:
+    """Engines look a value up in a list, but try each branch of an OR."""
+    if len(filters) > 1 and all(isinstance(one, exp.EQ) and one.this == filters[0].this for one in filters):
+        return nodes.among(filters[0].this, [one.expression for one in filters])
+    return nodes.any_of(filters)
 
 
 def _period(text: str) -> datetime | None:
