@@ -7,6 +7,7 @@ from airflow.sdk.definitions.asset import AssetRef
 
 from airflow_dq_provider.integration.bindings_events import hand_over_events
 from airflow_dq_provider.integration.bindings_gate import BoundGate
+from airflow_dq_provider.integration.gate_mapping import is_expanded
 
 GATE_SUFFIX = "_quality_gate"
 # They tell a task that failed from one whose upstream did, or the producer's failure from the gate's.
@@ -49,7 +50,7 @@ def insert_gate(task: Any, rules: str) -> Any:
         task.outlets = [outlet for outlet in outlets if not isinstance(outlet, Asset | AssetRef)]
         hand_over_events(task, assets)
     task >> gate >> followers
-    if not (joins_instances or task.is_setup or task.wait_for_downstream):  # these give a direct edge a meaning
+    if not (joins_instances or _needs_direct_edges(task, followers)):
         _remove_direct_edges(task, gate, followers)
     return gate
 
@@ -64,6 +65,12 @@ def _group_for_gate(task: Any) -> Any:
     if mapped is None or any(mapped.has_task(follower) for follower in task.downstream_list):
         return task.task_group
     return mapped.parent_group
+
+
+def _needs_direct_edges(task: Any, followers: list[Any]) -> bool:
+    """Airflow reads them to pair a setup with its teardown, to wait for the last run, and to expand over an output."""
+    feeds_mapping = any(map(is_expanded, followers)) and next(task.iter_mapped_dependants(), None) is not None
+    return bool(task.is_setup or task.wait_for_downstream or feeds_mapping)
 
 
 def _remove_direct_edges(task: Any, gate: Any, followers: list[Any]) -> None:

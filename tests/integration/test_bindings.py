@@ -75,6 +75,14 @@ def test_one_gate_follows_all_instances_of_a_mapped_task(bind):
     assert (dag.get_task("load").outlets, dag.get_task(GATE).outlets) == ([], [ASSET])
 
 
+@pytest.mark.parametrize("mapping", [task(task_id="use"), task_group(group_id="use")])
+def test_an_output_can_still_be_expanded_over(bind, mapping):
+    with DAG("pipeline") as dag:
+        mapping(lambda name: work("inner")).expand(name=work("load").output)
+    assert [node.node_id for node in bind(dag).get_task("load").iter_mapped_dependants()] == ["use"]
+    assert all(GATE in one.upstream_task_ids for one in dag.tasks if one.task_id.startswith("use"))
+
+
 def test_a_gate_is_in_a_mapped_group_only_if_its_followers_are(bind):
     @task_group
     def region(name):
