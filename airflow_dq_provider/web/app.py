@@ -1,5 +1,6 @@
 """The routes. Each page is served as HTML at its path, and as JSON under /api."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,7 +27,7 @@ from airflow_dq_provider.web.pages.reports import only_report, results_page, tas
 from airflow_dq_provider.web.pages.result import result_page
 from airflow_dq_provider.web.pages.tables import table_page, tables_page
 from airflow_dq_provider.web.rendering import STATIC, Links, render
-from airflow_dq_provider.web.visit import Data
+from airflow_dq_provider.web.visit import Data, take_turn
 
 PAGES: dict[str, tuple[str, Callable[..., Data]]] = {
     "/": ("overview", overview_page),
@@ -39,6 +40,7 @@ PAGES: dict[str, tuple[str, Callable[..., Data]]] = {
     "/tables/{table_id}/lineage": ("lineage", lineage_page),
     "/health": ("health", health_page),
 }
+_REQUESTS_AT_ONCE = 4
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'self'",
     "X-Content-Type-Options": "nosniff",
@@ -47,8 +49,9 @@ _HEADERS = {
 
 
 def create_app(store: Store, rules_folder: Path | None) -> FastAPI:
-    app = FastAPI(openapi_url=None, dependencies=[Depends(signed_in)])
+    app = FastAPI(openapi_url=None, dependencies=[Depends(signed_in), Depends(take_turn)])
     app.state.store = store
+    app.state.turns = asyncio.Semaphore(_REQUESTS_AT_ONCE)
     app.state.monitors = Monitors(rules_folder)
     app.state.monitors.refresh_soon()
     for path, (template, build) in PAGES.items():

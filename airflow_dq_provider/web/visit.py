@@ -1,6 +1,6 @@
 """What every page starts from: the visitor, a connection to the store, and the request's common parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
@@ -34,6 +34,12 @@ class Reading:
         if table := tables_by_id(self.connection, [table_id]).get(table_id):
             return table
         raise HTTPException(404, "The store knows no such table.")
+
+
+async def take_turn(request: Request) -> AsyncIterator[None]:
+    """Requests wait here, and not on the store's pool in the threads that Airflow's own API needs too."""
+    async with request.app.state.turns:
+        yield
 
 
 def _reading(request: Request, visitor: Annotated[Visitor, Depends(signed_in)]) -> Iterator[Reading]:

@@ -24,11 +24,17 @@ def module_store_url(request, tmp_path_factory):
         server.exec_driver_sql(f"DROP DATABASE {name}")
 
 
-@pytest.fixture
-def site(module_store_url):
+@pytest.fixture(scope="module")
+def module_site(module_store_url):
     site = Site(module_store_url)
     with closing(site.store):
         yield site
-        with site.store.write() as connection:
-            for table in metadata.sorted_tables:
-                connection.execute(table.delete())
+
+
+@pytest.fixture
+def site(module_site):
+    module_site.sign_in()
+    with module_site.store.write() as connection:
+        for table in metadata.sorted_tables:
+            connection.execute(table.delete())
+    return module_site

@@ -4,6 +4,7 @@ import re
 import shutil
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -116,6 +117,11 @@ def test_releasing_takes_the_right_to_edit_the_dag(cluster, payroll, user):
 def test_a_cookie_alone_does_not_release(cluster, payroll, headers):
     assert release(cluster, payroll, None, {"Cookie": f"_token={cluster.token()}", **headers}).status_code == 403
     assert payroll_state(cluster, payroll) == "blocked"
+
+
+def test_more_requests_than_the_server_has_threads_are_all_answered(cluster):
+    with ThreadPoolExecutor(70) as pool:
+        assert set(pool.map(lambda _: get(cluster, "api/tables").status_code, range(70))) == {200}
 
 
 def test_the_plugin_imports_nothing_of_the_pages_in_a_task(cluster):

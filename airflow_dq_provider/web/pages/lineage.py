@@ -50,11 +50,10 @@ class Walk:
         for distance in range(1, depth + 2):
             found = [link for edge in edges for link in self._links(edge, frontier)]
             new = {link.far for link in found} - self.nodes.keys() - {centre}
-            if distance > depth:
-                for key in {link.near for link in found if link.far in new}:
-                    self.nodes[key]["continues"] = True
-            else:
+            if distance <= depth:
                 self._add_layer(new, distance, edges)
+            for key in {link.near for link in found if link.far not in self.nodes and link.far != centre} - {centre}:
+                self.nodes[key]["continues"] = True
             drawn = [link for link in found if link.far in self.nodes]
             self.links += drawn
             frontier = defaultdict(set)
