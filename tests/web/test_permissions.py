@@ -45,6 +45,16 @@ def test_nothing_of_an_unreadable_dag_is_shown(site, is_released):
     assert site.json(f"/tables/{table('payroll').id}/partition", partition=PARTITION)["standing"] is None
 
 
+def test_the_unreadable_gate_that_ended_a_release_is_not_named(site):
+    own = site.report(1, result("red"))
+    site.change("release", PARTITION, reason="a holiday").raise_for_status()
+    site.report(1, result("red", rule="secret rule"), gate=SECRET_GATE)
+    assert "secret rule" in site.json(f"/results/{own.id}")["standing"]["releases"][0]["end_reason"]
+    site.sign_in(reads={"orders"})
+    assert "a holiday" in all_text(site, own)
+    assert "secret" not in all_text(site, own)
+
+
 def test_a_partition_that_an_unreadable_gate_holds_does_not_look_clear(site):
     own = site.report(1)
     site.report(1, result("red"), gate=SECRET_GATE)

@@ -7,7 +7,7 @@ from fastapi import HTTPException
 from airflow_dq_provider.model.gate_state import PartitionState, Release
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table, digest
-from airflow_dq_provider.store.browsing import tables_by_id
+from airflow_dq_provider.store.browsing import tables_by_id, touched_by_others
 from airflow_dq_provider.store.deadlines import Late, missed_deadlines
 from airflow_dq_provider.store.flows import sources_of
 from airflow_dq_provider.store.gate_states import load_releases, load_state
@@ -55,10 +55,16 @@ def standing_data(visit: Reading, table: Table, partition: Partition) -> Data | 
     trail = load_releases(
         visit.connection, *(releases.c[name] == value for name, value in place.items()), limit=_MOST_RELEASES
     )
+    is_shared = bool(trail and touched_by_others(visit.connection, [table.id], visit.readable))
     return state_data(visit, state, next(iter(late), None)) | {
         "may_release": may_release(visit.visitor, state),
         "seen": fingerprint(state),
-        "releases": [release.to_dict() for release in trail if _may_see(visit.visitor, release)],
+        "releases": [
+            # The reason why a release ended by itself may name another DAG's gate and rule.
+            release.to_dict() | ({"end_reason": None} if is_shared and not release.ended_by else {})
+            for release in trail
+            if _may_see(visit.visitor, release)
+        ],
     }
 
 
