@@ -31,11 +31,16 @@ def owner_of(folder):
 
 
 @contextmanager
-def serve(folder):
+def serve(folder, settings=SETTINGS):
+    """Data that an earlier server left in ``folder`` is kept."""
     tools, owner, port, data = programs(), owner_of(folder), free_port(), folder / "data"
     initdb = [tools / "initdb", "--username=dq", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
-    run([*initdb, data], cwd=folder, **owner)
-    command = [tools / "postgres", "-D", data, "-h", HOST, "-p", port, "-k", "", *(f"--{item}" for item in SETTINGS)]
+    if is_new := not data.exists():
+        run([*initdb, data], cwd=folder, **owner)
+    command = [tools / "postgres", "-D", data, "-h", HOST, "-p", port, "-k", "", *(f"--{item}" for item in settings)]
     with running(command, folder / "postgres.log", patience=2, **owner) as server:
-        server.wait_until(lambda: run([tools / "createdb", "-h", HOST, "-p", port, "-U", "dq", "dq"]))
+        address = ["-h", HOST, "-p", port, "-U", "dq"]
+        server.wait_until(lambda: run([tools / "pg_isready", *address, "-d", "postgres"]))
+        if is_new:
+            run([tools / "createdb", *address, "dq"])
         yield f"postgresql://dq@{HOST}:{port}/dq"

@@ -7,6 +7,12 @@ from tests.servers.install import spark_home
 from tests.servers.process import HOST, QUICK_JVM, free_port, running
 
 VERSION = "4.3.0"
+# On tiny tables, generating code and re-planning cost more than the query.
+TINY_QUERIES = {
+    "spark.sql.shuffle.partitions": 2,
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+}
 
 
 def list_databases(port):
@@ -36,21 +42,18 @@ def as_options(flag, settings):
 
 
 @contextmanager
-def serve(folder):
+def serve(folder, tuning=TINY_QUERIES, java_options=(*QUICK_JVM, "-XX:+UseSerialGC")):
     home, port = spark_home(VERSION), free_port()
     settings = {
         "spark.driver.host": HOST,
         "spark.driver.bindAddress": HOST,
         "spark.driver.memory": "3g",
-        "spark.driver.extraJavaOptions": " ".join([*QUICK_JVM, "-XX:+UseSerialGC", f"-Djava.io.tmpdir={folder}"]),
+        "spark.driver.extraJavaOptions": " ".join([*java_options, f"-Djava.io.tmpdir={folder}"]),
         "spark.log.level": "WARN",
         "spark.ui.port": free_port(),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": folder / "warehouse",
-        # On tiny tables, generating code and re-planning cost more than the query.
-        "spark.sql.shuffle.partitions": 2,
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.codegen.wholeStage": "false",
+        **tuning,
     }
     command = [
         home / "bin" / "spark-submit",

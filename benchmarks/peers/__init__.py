@@ -1,0 +1,1 @@
+"""The product beside its peers and hand-written SQL. See docs/performance.md."""
