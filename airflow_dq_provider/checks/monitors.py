@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dq_provider.checks.kinds import KINDS, STREAM_KINDS
-from airflow_dq_provider.rules.folder import rule_files
+from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.loader import Loader
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import RulesError

@@ -10,7 +10,7 @@ from airflow_dq_provider import settings
 from airflow_dq_provider.integration.bindings_events import take_over_events
 from airflow_dq_provider.integration.gate_operator import GateOperator
 from airflow_dq_provider.model.errors import UsageError
-from airflow_dq_provider.rules.folder import may_publish
+from airflow_dq_provider.rules.files import may_publish
 
 if TYPE_CHECKING:
     from airflow.sdk import Context

@@ -18,7 +18,7 @@ from airflow_dq_provider.integration.schedules import scheduled_monitors
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 from airflow_dq_provider.model.secrets import hide_secrets
 from airflow_dq_provider.rules.bindings import Bindings
-from airflow_dq_provider.rules.folder import BINDINGS, files_named
+from airflow_dq_provider.rules.files import BINDINGS, files_named
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import Problems
 

@@ -24,7 +24,7 @@ from airflow_dq_provider.model.assignment import Assignment
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.gate_state import Standing
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.rules.folder import rule_files
+from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.partitions import PartitionExpression
 from airflow_dq_provider.rules.problems import Problems

@@ -14,7 +14,7 @@ from airflow_dq_provider.checks.monitors import load_despite_problems
 from airflow_dq_provider.integration.gate_asset import quality_asset
 from airflow_dq_provider.integration.gate_operator import GateOperator
 from airflow_dq_provider.model.errors import UsageError
-from airflow_dq_provider.rules.folder import rule_files
+from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import Problems, RulesError
 from airflow_dq_provider.warehouses.source import split_name
@@ -92,7 +92,8 @@ def _problems_dag(problems: list[str], options: dict[str, Any]) -> DAG:
 
     description = "Fails while a rule file is at fault, since its monitor may have lost its schedule"
     options = {**options, "description": description}
-    with DAG(PROBLEMS_DAG_ID, schedule="@hourly", **options) as dag:
+    hourly = CronTriggerTimetable("@hourly", timezone="UTC", run_immediately=True)
+    with DAG(PROBLEMS_DAG_ID, schedule=hourly, **options) as dag:
         report()
     return dag
 

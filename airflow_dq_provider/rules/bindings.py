@@ -10,7 +10,7 @@ from pydantic import field_validator
 
 from airflow_dq_provider.rules.documents import read_documents
 from airflow_dq_provider.rules.fields import Name, Names, Options, typing_hint
-from airflow_dq_provider.rules.folder import BINDINGS, files_named
+from airflow_dq_provider.rules.files import BINDINGS, files_named
 from airflow_dq_provider.rules.problems import Located, Place, Problems, place_of
 
 _KEY = re.compile(r"[\w.-]+")

@@ -1,22 +1,19 @@
-"""A rules folder: its rule files, and the dq.yaml that they share."""
+"""The dq.yaml that the rule files of a folder share."""
 
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from airflow_dq_provider.rules.documents import YAML_SUFFIXES, read_documents
+from airflow_dq_provider.rules.documents import read_documents
 from airflow_dq_provider.rules.fields import Options, typing_hint
+from airflow_dq_provider.rules.files import SHARED, files_named
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import MonitorDefaults
 from airflow_dq_provider.rules.problems import Place, Problems, find_key
 from airflow_dq_provider.rules.templates import Template, overlaid
-
-SHARED, BINDINGS = "dq", "bindings"
 
 
 class SharedFile(Options):
@@ -77,52 +74,6 @@ def read_shared(folder: Path, outer: Shared, problems: Problems) -> Shared:
         {**outer.templates, **own},
         valid.health if valid and "health" in valid.model_fields_set else outer.health,
     )
-
-
-def files_named(folder: Path, stem: str, problems: Problems) -> list[Path]:
-    """The folder's own YAML files with this name, in any letter case."""
-    try:
-        return sorted(folder / name for name in os.listdir(folder) if _is_yaml(name, stem))  # noqa: PTH208
-    except PermissionError:  # a folder may allow entry and no listing
-        return [path for suffix in YAML_SUFFIXES if (path := folder / f"{stem}{suffix}").exists()]
-    except OSError as error:
-        problems.add(f"the rules folder cannot be read: {error.strerror}", Place(str(folder)))
-        return []
-
-
-def may_publish(path: Path, rules_folder: Path | None) -> bool:
-    """Whether the word is in a rule file or in a dq.yaml over it. Much cheaper than loading the rules."""
-    folders = {*path.absolute().parents, rules_folder} - {None}
-    for file in (path, *(Path(str(folder), SHARED + suffix) for folder in folders for suffix in YAML_SUFFIXES)):
-        with suppress(OSError):
-            if file.is_dir() or (file.is_file() and b"publish" in file.read_bytes().lower().replace(b"\0", b"")):
-                return True
-    return False
-
-
-def is_rule_file(path: Path) -> bool:
-    return _is_yaml(path.name) and not (_is_yaml(path.name, SHARED) or _is_yaml(path.name, BINDINGS))
-
-
-def rule_files(folder: Path, problems: Problems) -> Iterator[Path]:
-    """In order of name. Hidden files and folders are passed over, and links are followed once."""
-
-    def refuse(error: OSError) -> None:
-        problems.add(f"cannot be read: {error.strerror}", Place(str(error.filename)))
-
-    seen = set()
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from filter(is_rule_file, (Path(parent, name) for name in sorted(files) if not name.startswith(".")))
-
-
-def _is_yaml(name: str, stem: str | None = None) -> bool:
-    name = name.lower()
-    return name.endswith(YAML_SUFFIXES) and stem in (None, name.rpartition(".")[0])
 
 
 def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:

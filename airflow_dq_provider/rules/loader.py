@@ -10,7 +10,8 @@ from typing import Any
 from airflow_dq_provider.model.errors import nearest_spelling
 from airflow_dq_provider.rules.documents import YAML_SUFFIXES, read_documents
 from airflow_dq_provider.rules.fields import as_items, typing_hint
-from airflow_dq_provider.rules.folder import Shared, is_rule_file, read_shared, rule_files
+from airflow_dq_provider.rules.files import is_rule_file, rule_files
+from airflow_dq_provider.rules.folder import Shared, read_shared
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import Located, Place, Problems, find_key, place_of
 from airflow_dq_provider.rules.rule import Rule

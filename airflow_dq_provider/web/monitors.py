@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from airflow_dq_provider.checks.monitors import load_despite_problems
-from airflow_dq_provider.rules.folder import rule_files
+from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import Problems
 

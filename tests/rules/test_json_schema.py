@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from airflow_dq_provider.checks.kinds import KINDS, STREAM_KINDS
 from airflow_dq_provider.checks.monitors import load_monitors
-from airflow_dq_provider.rules.folder import is_rule_file
+from airflow_dq_provider.rules.files import is_rule_file
 from airflow_dq_provider.rules.json_schema import rule_file_schema, shared_file_schema
 
 PROJECT = Path(__file__).parents[2]
