@@ -113,7 +113,7 @@ class Home:
 
 
 def python(module: str, *arguments: str) -> list[str]:
-    return [sys.executable, "-P", "-m", module, *arguments]
+    return [sys.executable, "-P", "-m", "airflow_dq_provider.demo.launch", module, *arguments]
 
 
 @contextmanager

@@ -129,8 +129,8 @@ class Story:
             def has_ended() -> bool:
                 states = run.states()
                 tell(", ".join(task for task, state in states.items() if state in {"queued", "running"}))
-                _require("up_for_retry" not in states.values(), f"a task has to be retried: {self._describe(run)}")
-                return run.has_ended()
+                # Airflow would wait for minutes before it tried again.
+                return run.has_ended() or not {"up_for_retry", "up_for_reschedule"}.isdisjoint(states.values())
 
             self._cluster.wait_for(has_ended, f"the end of {run.dag_id}")
         self._require_states(run, expected or dict.fromkeys(_TASKS[run.dag_id], "success"))
