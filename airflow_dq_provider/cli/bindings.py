@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from airflow_dq_provider import settings
 from airflow_dq_provider.api import open_store
 from airflow_dq_provider.checks.monitors import load_despite_problems
-from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
+from airflow_dq_provider.cli.output import print_json, print_table, warnings_to_stderr
 from airflow_dq_provider.model.errors import StoreError, UsageError
 from airflow_dq_provider.model.report_text import printable
 
@@ -17,15 +17,19 @@ if TYPE_CHECKING:
 
 
 def bindings(arguments: Namespace) -> int:
-    with logs_to_stderr():
+    with warnings_to_stderr():
         from airflow_dq_provider.integration.bindings_advice import find_writers
         from airflow_dq_provider.integration.bindings_survey import survey
+        from airflow_dq_provider.integration.known_dags import AirflowDatabaseError
 
         if (folder := settings.rules_folder()) is None:
             raise UsageError("set [data_quality] rules_folder (AIRFLOW__DATA_QUALITY__RULES_FOLDER)")
         folder = folder.absolute()
         monitors, problems = load_despite_problems(folder)
-        found = survey(folder, monitors, arguments.dags)
+        try:
+            found = survey(folder, monitors, arguments.dags)
+        except AirflowDatabaseError as error:
+            raise AirflowDatabaseError(f"{error}; to read DAG files instead, give --dags") from None
         try:
             with closing(open_store()) as store, store.read() as connection:
                 writers = list(find_writers(connection, folder, monitors, found.bindings))

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import asdict
 
 from airflow_dq_provider.checks.check import counted
-from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
+from airflow_dq_provider.cli.output import print_json, print_table, warnings_to_stderr
 
 
 def doctor(arguments: Namespace) -> int:
-    with logs_to_stderr():
+    with warnings_to_stderr():
         from airflow_dq_provider.integration.doctor import examine
         from airflow_dq_provider.integration.doctor.findings import Level
 

@@ -1,6 +1,7 @@
 """Printing. Users' text is never read as markup or as terminal codes."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -33,6 +34,17 @@ def logs_to_stderr() -> Iterator[None]:
     """Wrap work that may import Airflow, which logs to standard output."""
     with redirect_stdout(sys.stderr):
         yield
+
+
+@contextmanager
+def warnings_to_stderr() -> Iterator[None]:
+    """Like `logs_to_stderr`, for work whose every statement and file Airflow's libraries would announce."""
+    logging.disable(logging.INFO)
+    try:
+        with logs_to_stderr():
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def console() -> "Console":

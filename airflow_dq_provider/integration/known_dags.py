@@ -9,6 +9,10 @@ from airflow_dq_provider.model.errors import DataQualityError, UsageError
 from airflow_dq_provider.model.secrets import hide_secrets
 
 
+class AirflowDatabaseError(DataQualityError):
+    """Airflow's own database cannot be read."""
+
+
 @dataclass(frozen=True)
 class KnownDags:
     ids: Collection[str]
@@ -34,7 +38,7 @@ def dags_in_database(wanted: Collection[str]) -> KnownDags:
             errors = [text or "" for text in session.scalars(select(ParseImportError.stacktrace))]
     except (SQLAlchemyError, RuntimeError) as error:  # the latter where only Airflow's core may open it
         cause = hide_secrets(str(getattr(error, "orig", None) or error)).splitlines()[0]
-        raise DataQualityError(f"Airflow's database cannot be read: {cause}") from None
+        raise AirflowDatabaseError(f"Airflow's database cannot be read: {cause}") from None
     paused = {dag_id for dag_id in is_paused if is_paused[dag_id]}
     return KnownDags(is_paused.keys(), {dag_id: dag for dag_id, dag in dags.items() if dag}, paused, errors)
 

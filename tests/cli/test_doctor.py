@@ -9,10 +9,12 @@ import pytest
 from airflow.settings import get_policy_plugin_manager
 
 from airflow_dq_provider.cli import main
+from airflow_dq_provider.integration.plugin import DataQualityPlugin
 from airflow_dq_provider.operators import RowCountOperator
 from tests.gates import new_dag, run_task, warehouse  # noqa: F401
 from tests.integration.binding import rules  # noqa: F401
 from tests.servers.airflow import Airflow
+from tests.servers.kafka import MockKafka
 from tests.servers.process import HOST, free_port
 
 SETTING = "AIRFLOW__DATA_QUALITY__"
@@ -157,6 +159,23 @@ def test_servers_that_are_down_and_no_secret(tmp_path, rules):
     assert done.returncode == 1
     assert SECRET not in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_topic(doctor, rules, monkeypatch):
+    with closing(MockKafka()) as kafka:
+        kafka.send("events", [])
+        monkeypatch.setenv("AIRFLOW_CONN_KAFKA", json.dumps(kafka.connection))
+        (rules / "events.yaml").write_text(
+            "topic: events\nconn_id: kafka\nrules: [{check: freshness, red: value > 1h}]"
+        )
+        assert doctor() == []
+        (rules / "events.yaml").write_text((rules / "events.yaml").read_text().replace("events", "gone"))
+        assert doctor() == ["fault connections: 'kafka': topic gone does not exist in kafka"]
+
+
+def test_a_plugin_that_is_not_loaded(doctor, monkeypatch):
+    monkeypatch.setattr(DataQualityPlugin, "name", "another")
+    assert doctor() == ["fault plugin: Airflow has not loaded the plugin, so there are no pages and no lineage"]
 
 
 def test_a_server_that_answers(doctor, monkeypatch, postgres_url):

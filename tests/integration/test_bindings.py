@@ -12,12 +12,13 @@ from airflow.exceptions import AirflowClusterPolicyViolation
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG, Asset, Label, TaskGroup, task, task_group
 from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.execution_time.context import OutletEventAccessors
 from airflow.serialization.serialized_objects import DagSerialization
 
 from airflow_dq_provider.integration.health import health_dag
 from airflow_dq_provider.integration.watchdog import watchdog_dag
 from airflow_dq_provider.operators import quality_asset
-from tests.gates import run_task, state_of, warehouse  # noqa: F401
+from tests.gates import context_of, run_task, state_of, warehouse  # noqa: F401
 from tests.integration.binding import bind, edges, rules, work  # noqa: F401
 from tests.integration.listening import Listened
 
@@ -115,6 +116,24 @@ def test_only_assets_move(bind):
         load = work("load", outlets=[ASSET, other, by_name])
     assert bind(dag).get_task(GATE).outlets == [ASSET, by_name]
     assert load.outlets == [other]
+
+
+def test_the_events_of_all_instances_go_to_the_gate(bind, warehouse):
+    with DAG("pipeline") as dag:
+        load = work("load", outlets=[ASSET])
+    gate, pushed = bind(dag).get_task(GATE), []
+    for region in ("cn", "us"):
+        context = context_of(load) | {"outlet_events": OutletEventAccessors()}
+        context["outlet_events"][ASSET].extra = {region: 1}
+        if has_keys := hasattr(context["outlet_events"][ASSET], "add_partitions"):  # older Airflow has none
+            context["outlet_events"][ASSET].add_partitions(region)
+        list(load._post_execute_hook(context, None))
+        pushed += context["ti"].pushed.values()
+    context = context_of(gate) | {"outlet_events": OutletEventAccessors()}
+    context["ti"].xcom_pull = lambda task_ids, key: pushed
+    run_task(gate, context)
+    assert context["outlet_events"][ASSET].extra == {"cn": 1, "us": 1}
+    assert not has_keys or context["outlet_events"][ASSET].partition_keys == {"cn", "us"}
 
 
 def test_default_args_do_not_change_what_is_checked_or_when(bind, warehouse):

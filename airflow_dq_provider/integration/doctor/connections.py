@@ -14,6 +14,7 @@ from airflow_dq_provider.warehouses import DRIVERS, ENGINES
 from airflow_dq_provider.warehouses.base import Warehouse
 from airflow_dq_provider.warehouses.kafka import KafkaCluster
 from airflow_dq_provider.warehouses.pool import Warehouses
+from airflow_dq_provider.warehouses.source import KAFKA
 
 _CONNECTIONS, _DRIVERS = Area("connections"), Area("drivers")
 _PATIENCE = timedelta(seconds=20)
@@ -67,7 +68,7 @@ def _warehouse(conn_id: str, monitors: list[Monitor], connect: bool) -> Finding:
         with Warehouses(lambda _: source) as warehouses:
             for dialect in {monitor.dialect for monitor in monitors}:
                 warehouses.open(conn_id, dialect)
-            if not connect:
+            if not connect or (source.dialect == KAFKA and not monitors):  # no topic is known to ask for
                 return _CONNECTIONS.ok(f"'{conn_id}' exists, and was not tried")
             with warehouses.time_limit(_PATIENCE):
                 return _CONNECTIONS.ok(f"'{conn_id}' reaches {_reach(warehouses.open(conn_id), monitors)}")
@@ -82,8 +83,6 @@ def _reach(warehouse: Warehouse, monitors: list[Monitor]) -> str:
     if not isinstance(warehouse, KafkaCluster):
         warehouse.query_catalog("SELECT 1")
         return warehouse.dialect
-    if not monitors:
-        return "no topic that a rule file names"
     warehouse.read_topic(monitors[0].table, lambda topic: None)
     return f"the topic {monitors[0].table}"
 

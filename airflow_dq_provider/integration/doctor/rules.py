@@ -9,8 +9,8 @@ from airflow_dq_provider.checks.check import counted
 from airflow_dq_provider.checks.monitors import load_despite_problems
 from airflow_dq_provider.integration.bindings_survey import survey
 from airflow_dq_provider.integration.doctor.findings import Area, Finding
-from airflow_dq_provider.integration.known_dags import dags_in_database
-from airflow_dq_provider.model.errors import DataQualityError, UsageError
+from airflow_dq_provider.integration.known_dags import AirflowDatabaseError, dags_in_database
+from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.folder import load_shared
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import Monitor
@@ -50,7 +50,7 @@ def examine_rules() -> tuple[list[Finding], list[Monitor], HealthSettings]:
         findings += _watchdog(monitors)
     except UsageError as error:
         findings.append(_BINDINGS.fault(str(error), "Correct the file. Until then, DAGs cannot be imported."))
-    except DataQualityError as error:
+    except AirflowDatabaseError as error:
         remedy = "Run this where the scheduler runs, after `airflow db migrate`."
         findings.append(_BINDINGS.warning(f"what is attached is not known: {error}", remedy))
     return findings, monitors, health
