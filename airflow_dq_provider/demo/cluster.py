@@ -21,7 +21,7 @@ from airflow_dq_provider.demo.screen import Screen
 from airflow_dq_provider.model.errors import UsageError
 
 _PATIENCE_SECONDS = 600
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1
 _PREPARE = "airflow_dq_provider.demo.prepare"
 
 

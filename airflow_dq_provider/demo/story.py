@@ -28,6 +28,9 @@ _TASKS = {
 }
 _STOPPED = dict.fromkeys(_TASKS[PIPELINE], "upstream_failed") | {"load_flights": "success", "check_ods": "failed"}
 _HELD = {"wait_for_inputs": "running", "build_board": None}
+_ENDED = {"success", "failed", "upstream_failed", "skipped"}
+# A task in one of these has gone wrong, and Airflow would wait for minutes before it tried again.
+_PUT_OFF = {"up_for_retry", "up_for_reschedule"}
 
 
 class Story:
@@ -129,8 +132,8 @@ class Story:
             def has_ended() -> bool:
                 states = run.states()
                 tell(", ".join(task for task, state in states.items() if state in {"queued", "running"}))
-                # Airflow would wait for minutes before it tried again.
-                return run.has_ended() or not {"up_for_retry", "up_for_reschedule"}.isdisjoint(states.values())
+                found = set(states.values())
+                return bool(found & _PUT_OFF) or (found <= _ENDED and run.has_ended())
 
             self._cluster.wait_for(has_ended, f"the end of {run.dag_id}")
         self._require_states(run, expected or dict.fromkeys(_TASKS[run.dag_id], "success"))
