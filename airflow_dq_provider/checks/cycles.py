@@ -92,7 +92,9 @@ class Timeline:
         if baseline.kind == "month_start":
             first = _months_before(now.replace(day=1), step - (now.day > 1))
             span = now - first
-        elif self.partition.has_dates and baseline.kind != "mean":
+        elif self.partition.has_dates and baseline.kind == "mean":
+            span = max(interval * step, self._period)
+        elif self.partition.has_dates:
             # A day before a monthly partition is the month before.
             span = max(interval, self._period) * step
         else:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from airflow_dq_provider.checks.check import Check
 from airflow_dq_provider.checks.history import History
 from airflow_dq_provider.checks.kinds.counts import RowCount
-from airflow_dq_provider.checks.measure import Observation, Request, observe_each, plan_requests
-from airflow_dq_provider.checks.plan import execute
+from airflow_dq_provider.checks.measure import Observation, Request, found_no_rows, observe_each, plan_requests
+from airflow_dq_provider.checks.plan import TooManyGroupsError, execute
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.checks.tables import Tables
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.measurement import Cycle
 from airflow_dq_provider.rules.dates import has_dates
+from airflow_dq_provider.warehouses.partitions import NoPartitionError
 
 _MOST_PARTITIONS_IN_A_QUERY = 100
 # Past this many queries of one cycle each, it pays to ask first which cycles have rows.
@@ -73,16 +75,27 @@ class EarlierPartitions:
         found: list[Sequence[Observation | None]] = []
         for request, (rule, batch) in zip(requests, work, strict=True):
             try:
-                found.append(observe_each(request, outcomes, len(batch)))
+                found.append(observe_each(request, outcomes, [self._time(cycle) for cycle in batch]))
             except CheckError as error:
-                self.errors[id(rule)] = error
+                if isinstance(error, TooManyGroupsError) and (half := len(batch) // 2):
+                    # The limit is for one cycle's groups.
+                    first, second = self._observe([(rule, batch[:half])])[0], batch[half:]
+                    rest = [None] * len(second) if id(rule) in self.errors else self._observe([(rule, second)])[0]
+                    found.append([*first, *rest])
+                    continue
+                # A partition that is not there is no baseline, even if the rule's query then divides by zero.
+                if not (isinstance(error, NoPartitionError) or found_no_rows(request, outcomes)):
+                    self.errors[id(rule)] = error
                 found.append([None] * len(batch))
         return found
+
+    def _time(self, cycle: Cycle) -> datetime:
+        return self.history.timeline.scheduled_time(cycle) or self.history.timeline.at
 
     def _scope(self, cycles: tuple[Cycle, ...]) -> Scope:
         if cycles not in self._scopes:
             timeline = self.history.timeline
-            at = timeline.scheduled_time(cycles[0]) or timeline.at
+            at = self._time(cycles[0])
             partitions = [cycle.partition for cycle in cycles]
             self._scopes[cycles] = Scope.open(
                 self.tables, timeline.monitor.table, at, partitions, timeline.monitor.where

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from fractions import Fraction
 from typing import Any
 
@@ -46,7 +46,8 @@ def judge_groups(
     }
     message = f"{_name(rule, ranked[0])}: {verdict.message}"
     if not failing:
-        return replace(verdict, message=f"all {len(ranked):,} groups pass, such as {message}"), details
+        passing = f"all {len(ranked):,} groups pass, such as" if len(ranked) > 1 else "the only group is"
+        return replace(verdict, message=f"{passing} {message}"), details
     others = [_name(rule, group) for group in failing[1:_NAMED_GROUPS]] + ["…"] * (len(failing) > _NAMED_GROUPS)
     also = f"; also {'; '.join(others)}" if others else ""
     return replace(verdict, message=f"{len(failing):,} of {len(ranked):,} groups do not pass. {message}{also}"), details
@@ -89,8 +90,9 @@ def _worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 def _badness(verdict: Verdict) -> tuple[int, Fraction]:
     value = verdict.reading.value if verdict.reading else None
-    distance = abs(exact(value) - (verdict.baseline or 0)) if isinstance(value, int | float | Fraction) else Fraction()
-    return verdict.status.severity, distance
+    if value is None or isinstance(value, date):
+        return verdict.status.severity, Fraction()
+    return verdict.status.severity, abs(exact(value) - (verdict.baseline or 0))
 
 
 def _name(rule: Check, group: Group) -> str:

@@ -1,7 +1,8 @@
 """From rules to metrics, and from the metrics' values to each group's reading."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from airflow_dq_provider.checks.check import Check, Reading
@@ -49,15 +50,22 @@ def observe(request: Request, outcomes: Outcomes) -> Observation:
     return _observe(request, _values(request, outcomes))
 
 
-def observe_each(request: Request, outcomes: Outcomes, partitions: int) -> list[Observation]:
-    """For a scope of several partitions, whose first group is the partition's position."""
-    if partitions == 1:
+def observe_each(request: Request, outcomes: Outcomes, times: Sequence[datetime]) -> list[Observation]:
+    """For a scope of several partitions, whose first group is the partition's position. Each has a scheduled time."""
+    if len(times) == 1:
         return [observe(request, outcomes)]
-    split: list[dict[str, ByGroup]] = [{name: {} for name in request.metrics} for _ in range(partitions)]
+    split: list[dict[str, ByGroup]] = [{name: {} for name in request.metrics} for _ in times]
     for name, by_group in _values(request, outcomes).items():
         for group, value in by_group.items():
             split[int(group[0] or 0)][name][group[1:]] = value
-    return [_observe(request, values) for values in split]
+    each = (replace(request, scope=replace(request.scope, at=at)) for at in times)
+    return list(map(_observe, each, split))
+
+
+def found_no_rows(request: Request, outcomes: Outcomes) -> bool:
+    """Whether the scope is known to be empty, whatever became of the other metrics."""
+    total = outcomes[request.metrics["total"]] if request.rule.needs_rows else None
+    return isinstance(total, dict) and not any(total.values())
 
 
 def _values(request: Request, outcomes: Outcomes) -> dict[str, ByGroup]:

@@ -21,6 +21,10 @@ MOST_AGGREGATES_IN_A_QUERY = 500
 Outcomes = dict[Metric, ByGroup | CheckError]
 
 
+class TooManyGroupsError(CheckError):
+    """A query gave more rows than are read."""
+
+
 @dataclass(frozen=True)
 class SharedScan:
     scan: Scan
@@ -119,7 +123,7 @@ def _can_count(scan: Scan) -> bool:
 
 def _within_limit(rows: list[Any]) -> list[Any]:
     if len(rows) > MOST_GROUPS:
-        raise CheckError(f"group_by gives more than {MOST_GROUPS:,} groups: group by something coarser")
+        raise TooManyGroupsError(f"group_by gives more than {MOST_GROUPS:,} groups: group by something coarser")
     return rows
 
 

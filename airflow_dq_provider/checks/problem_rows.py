@@ -12,6 +12,7 @@ from datetime import UTC, date, datetime, timedelta
 from sqlglot import exp
 
 from airflow_dq_provider.checks.check import Check
+from airflow_dq_provider.checks.cycles import Timeline
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.lineage.parsing.limits import Refusal
 from airflow_dq_provider.lineage.parsing.syntax import find_dialect, parse_statement
@@ -32,12 +33,14 @@ _FORMATS = {
 }
 
 
-def keep_rows(rule: Check, scope: Scope, result: Result, cycle: str) -> Result:
+def keep_rows(rule: Check, scope: Scope, result: Result, timeline: Timeline) -> Result:
     """Replace what the rule kept for this cycle. A failure to do so is reported, and changes no verdict."""
     if result.status is Status.ERROR:
         return result
     today = datetime.now(UTC).date()
-    owner = digest(*scope.info.parts, cycle, rule.name)[:16]
+    # Two monitors of a table may each have a rule of this name.
+    measured = (timeline.monitor.where or "", rule.metric_identity())
+    owner = digest(*scope.info.parts, timeline.current.key, rule.name, *measured)[:16]
     qualifiers = split_name(rule.keep_in) if rule.keep_in else scope.info.parts[:-1]
     try:
         _drop(scope.warehouse, qualifiers, today, owner)

@@ -13,13 +13,13 @@ from airflow_dq_provider.checks.empty import EmptyScope
 from airflow_dq_provider.checks.groups import judge_groups
 from airflow_dq_provider.checks.history import History
 from airflow_dq_provider.checks.judging import Verdict
-from airflow_dq_provider.checks.measure import Observation, Request, observe, plan_requests
+from airflow_dq_provider.checks.measure import Observation, Request, found_no_rows, observe, plan_requests
 from airflow_dq_provider.checks.plan import execute, statements
 from airflow_dq_provider.checks.problem_rows import keep_rows
 from airflow_dq_provider.checks.results import build_report, build_result, error_result
 from airflow_dq_provider.checks.scope import PartitionValueError, Scope
 from airflow_dq_provider.checks.tables import Tables
-from airflow_dq_provider.model.errors import CheckError, UsageError
+from airflow_dq_provider.model.errors import CheckError, UsageError, WarehouseUnavailableError
 from airflow_dq_provider.model.measurement import Measurement
 from airflow_dq_provider.model.report import Attempt, Report
 from airflow_dq_provider.model.result import Result, Status
@@ -110,7 +110,9 @@ class _Run:
             try:
                 observed.append((request, observe(request, outcomes)))
             except CheckError as error:
-                results[id(request.rule)] = error_result(self.timeline, request.rule, error, sql[id(request.rule)])
+                is_empty = found_no_rows(request, outcomes) and not isinstance(error, WarehouseUnavailableError)
+                cause = CheckError(f"{error}; {self._empty.explanation}") if is_empty else error
+                results[id(request.rule)] = error_result(self.timeline, request.rule, cause, sql[id(request.rule)])
 
         pasts = self._pasts(observed)
         for request, observation in observed:
@@ -119,7 +121,7 @@ class _Run:
                 self.measurements.append(measurement)
             results[id(rule)] = self._result(request, observation, pasts.get(id(rule), Past()), sql[id(rule)])
             if rule.keep_rows and self._keeps_rows:
-                results[id(rule)] = keep_rows(rule, request.scope, results[id(rule)], self.timeline.current.key)
+                results[id(rule)] = keep_rows(rule, request.scope, results[id(rule)], self.timeline)
         return [results[id(rule)] for rule in self._rules]
 
     def _pasts(self, observed: Sequence[tuple[Request, Observation]]) -> Mapping[int, Past | CheckError]:

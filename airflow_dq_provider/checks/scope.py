@@ -1,5 +1,7 @@
 """The rows that a rule is about, and the means to ask about them."""
 
+import re
+from calendar import monthrange
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -15,14 +17,17 @@ from airflow_dq_provider.model.values import parse_time
 from airflow_dq_provider.rules.dates import substitute_dates
 from airflow_dq_provider.rules.sql_text import bind_columns, clean_condition
 from airflow_dq_provider.warehouses.catalog import Column, Family, TableInfo
+from airflow_dq_provider.warehouses.partitions import counts_up
 from airflow_dq_provider.warehouses.sql import SQL, Sql, nodes
 from airflow_dq_provider.warehouses.sql.nodes import Node
+from airflow_dq_provider.warehouses.sql.standard import TEMPORAL
 
 if TYPE_CHECKING:
     from airflow_dq_provider.checks.tables import Tables
     from airflow_dq_provider.warehouses.base import Warehouse
 
 _MOST_LISTED_VALUES = 1000
+_MONTH = re.compile(r"([0-9]{4})[-/]?(0[1-9]|1[0-2])")
 
 
 class PartitionValueError(CheckError):
@@ -70,7 +75,7 @@ class Scope:
         return replace(
             self,
             rule_where=self.condition(where) if where else None,
-            groups=(*self.groups, *(nodes.column(column.name) for column in self.columns(group_by))),
+            groups=(*self.groups, *map(self.sql.group_key, self.columns(group_by))),
             flags=flags,
         )
 
@@ -104,7 +109,7 @@ class Scope:
                 sql = bind_columns(sql, self.sql.name, [self.sql.render(nodes.column(c.name)) for c in columns])
         except ValueError as error:
             raise CheckError(str(error)) from None
-        return nodes.paren(nodes.verbatim(sql))
+        return nodes.paren(self.sql.condition(sql))
 
     def literal(self, value: str, column: Column) -> Node:
         return self.sql.literal(value, column, self.at.tzinfo)
@@ -117,7 +122,7 @@ class Scope:
         """How many of the rule's rows meet the condition."""
         if condition is None and self.rule_where is None:
             return self.count_all
-        return self._aggregate(nodes.count_rows(self.rule_where, condition))
+        return self._aggregate(self.sql.count_rows(self.rule_where, condition))
 
     @cached_property
     def count_all(self) -> Aggregate:
@@ -150,22 +155,27 @@ class Scope:
         column = self.info.column(level.column)
         if level.value == EVERY_VALUE:
             return self.sql.every_partition(column)
+        if column.family in TEMPORAL:
+            level = _in_days(level)
         value, last = self.sql.comparable(column), level.last or level.value
         try:
             start, end = self.literal(level.value, column), self.literal(last, column)
         except CheckError as error:
             raise PartitionValueError(str(error)) from None
         if column.family in {Family.TIMESTAMP, Family.TIMESTAMP_TZ} and (period := _period(last)):
-            after = self.literal(str(period), column)
-            return nodes.every([exp.GTE(this=value, expression=start), exp.LT(this=value, expression=after)])
+            before = (
+                None if period == datetime.max else exp.LT(this=value, expression=self.literal(str(period), column))
+            )
+            return nodes.all_of(exp.GTE(this=value, expression=start), before)
         if level.last is None:
             return nodes.equals(value, start)
-        if column.family is Family.TEXT and len(level.value) != len(last) and (level.value + last).isdecimal():
-            # As text, 3 is not between 0 and 23.
+        if column.family is Family.TEXT and counts_up(level):
             numbers = range(int(level.value), int(last) + 1)
             if not 0 < len(numbers) <= _MOST_LISTED_VALUES:
                 raise CheckError(f"{level} on a text column must span 1 to {_MOST_LISTED_VALUES:,} values")
-            return nodes.among(value, [self.sql.text(str(number)) for number in numbers])
+            # A table may spell an hour 3 or 03, however the range does.
+            texts = (str(number).zfill(width) for number in numbers for width in (1, 2, len(last)))
+            return nodes.among(value, map(self.sql.text, dict.fromkeys(texts)))
         return exp.Between(this=value, low=start, high=end)
 
 
@@ -180,4 +190,13 @@ def _period(text: str) -> datetime | None:
     """Where the day, hour or minute that `text` names ends: on a timestamp column it means all of it."""
     lengths = {8: timedelta(days=1), 10: timedelta(hours=1), 12: timedelta(minutes=1)}
     start, length = parse_time(text), lengths.get(sum(map(str.isdecimal, text)))
-    return start + length if start and length else None
+    return start + min(length, datetime.max - start.replace(tzinfo=None)) if start and length else None
+
+
+def _in_days(level: Level) -> Level:
+    """On a column of times, a month means all its days."""
+    first, last = _MONTH.fullmatch(level.value), _MONTH.fullmatch(level.last or level.value)
+    if not (first and last):
+        return level
+    _, days = monthrange(int(last[1]), int(last[2]))
+    return Level(level.column, f"{first[1]}-{first[2]}-01", f"{last[1]}-{last[2]}-{days}")

@@ -1,7 +1,7 @@
 """Measured values: exact in comparisons, in JSON and in the store, and rounded only for display."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from fractions import Fraction
 
@@ -23,6 +23,14 @@ def parse_time(text: str) -> datetime | None:
         return datetime.fromisoformat(re.sub(r"^(\d{8})(\d+)$", r"\1T\2", text.strip().replace("/", "-")))
     except ValueError:
         return None
+
+
+def to_zone(moment: datetime, zone: tzinfo | None) -> datetime:
+    """The calendar's first and last days stand for "always" and "never", and may have no time in another zone."""
+    try:
+        return moment.astimezone(zone)
+    except OverflowError:
+        return moment.replace(tzinfo=zone)
 
 
 def exact(number: Number) -> Fraction:
@@ -62,8 +70,8 @@ def display(value: Value | str | None) -> str:
 
 
 def display_share(share: Fraction) -> str:
-    percent = float(share * 100)
-    return f"{percent:,.0f}%" if abs(percent) >= 1000 else f"{percent:.4g}%"
+    percent = share * 100
+    return f"{round(percent):,}%" if abs(percent) >= 1000 else f"{float(percent):.4g}%"
 
 
 def display_duration(seconds: Value | None) -> str:

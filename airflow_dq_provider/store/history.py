@@ -1,8 +1,10 @@
 """The history of metrics, and which of its cycles are fit to be a baseline."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,7 +13,7 @@ from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.gate_states import load_states
-from airflow_dq_provider.store.result_tables import measurements, reports
+from airflow_dq_provider.store.result_tables import measurements, reports, results
 
 
 def save_measurements(
@@ -64,14 +66,31 @@ def held_cycles(connection: sa.Connection, table: Table, cycles: Collection[Cycl
     # Gate state knows of renamed gates too, but keeps only a partition's latest cycle. Reports speak for the rest.
     has_state = {(gate.cycle, gate.gate.dag_id) for state in states for gate in state.gates}
     rows = connection.execute(
-        sa.select(reports.c["cycle", "dag_id", "task_id", "map_index", "blocked", "released"])
+        sa.select(*reports.c["id", "cycle", "dag_id", "task_id", "map_index", "blocked", "released"])
         .where(reports.c.table_id == table.id, reports.c.cycle.in_(keys))
         .order_by(reports.c.checked_at)
-    )
-    # Each gate's last word counts. A check from outside a gate counts until any later report.
+    ).all()
+    # Each gate's last word counts. A check from outside a gate counts only if no gate's report has followed it.
     last_word: dict[tuple[object, ...], bool] = {}
+    checks: dict[str, list[sa.Row[Any]]] = defaultdict(list)
     for row in rows:
-        last_word[row.cycle, None, None, None] = False
+        if row.dag_id is None:
+            checks[row.cycle].append(row)
+            continue
+        checks.pop(row.cycle, None)
         if (row.cycle, row.dag_id) not in has_state:
             last_word[row.cycle, row.dag_id, row.task_id, row.map_index] = row.blocked and not row.released
+    held |= {cycle for cycle, its_checks in checks.items() if _still_block(connection, its_checks)}
     return held | {str(cycle) for (cycle, *_), holds in last_word.items() if holds}
+
+
+def _still_block(connection: sa.Connection, checks: Sequence[sa.Row[Any]]) -> bool:
+    """Each rule's last word counts, so that one monitor of a table cannot lift another's block. Oldest first."""
+    blocking = [check.blocked and not check.released for check in checks]
+    if blocking[-1] or not any(blocking):
+        return bool(blocking[-1])
+    last_word: dict[str, bool] = {}
+    for check, blocks in list(zip(checks, blocking, strict=True))[blocking.index(True) :]:
+        found = connection.execute(sa.select(results.c.rule, results.c.body).where(results.c.report_id == check.id))
+        last_word |= {rule: blocks and json.loads(body)["blocks"] for rule, body in found}
+    return any(last_word.values())

@@ -7,7 +7,7 @@ from airflow_dq_provider.warehouses.catalog import Family
 _NAMES = {
     Family.INTEGER: "tinyint, smallint, mediumint, int, integer, bigint, largeint, hugeint, "
     "utinyint, usmallint, uinteger, ubigint, uhugeint",
-    Family.DECIMAL: "decimal, numeric, decimalv2, decimal32, decimal64, decimal128, decimal256",
+    Family.DECIMAL: "decimal, numeric, money, decimalv2, decimal32, decimal64, decimal128, decimal256",
     Family.FLOAT: "real, float, double, double precision",
     Family.TEXT: "text, string, varchar, char, character, character varying, bpchar, citext, "
     "tinytext, mediumtext, longtext",

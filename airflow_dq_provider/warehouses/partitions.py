@@ -11,6 +11,10 @@ from airflow_dq_provider.warehouses.catalog import Column, Family, TableInfo
 from airflow_dq_provider.warehouses.engine import unknown_size
 
 
+class NoPartitionError(CheckError):
+    """The catalog lists no such partition."""
+
+
 def require_partition_columns(info: TableInfo, wanted: Partition) -> None:
     for level in wanted.levels:
         if info.column(level.column).name not in info.partition_columns:
@@ -32,14 +36,21 @@ def partitions_within(info: TableInfo, listed: Iterable[Partition], wanted: Part
 
 
 def no_partition(info: TableInfo, wanted: Partition) -> CheckError:
-    return CheckError(f"{info} has no partition {wanted}")
+    return NoPartitionError(f"{info} has no partition {wanted}")
+
+
+def counts_up(level: Level) -> bool:
+    """Whether it is a range of numbers, such as hours, whose texts are in no order: 10 sorts between 0 and 5."""
+    if level.last is None or not (level.value + level.last).isdecimal():
+        return False
+    return len(level.value) != len(level.last) or (len(level.last) < len("yyyy") and level.value <= level.last)
 
 
 def covers(level: Level, column: Column, value: str) -> bool:
     if level.value == EVERY_VALUE:
         return True
     first, last = level.value, level.last or level.value
-    if column.family is Family.TEXT and not (len(first) != len(last) and (first + last).isdecimal()):
+    if column.family is Family.TEXT and not counts_up(level):
         return first <= value <= last
     is_time = column.family in {Family.DATE, Family.TIMESTAMP, Family.TIMESTAMP_TZ}
     match [(parse_time if is_time else parse_number)(text) for text in (first, value, last)]:

@@ -204,3 +204,33 @@ def test_dynamic_judges_bad_rows_by_their_share(daily, good, bad, status):
     load_days(daily, "2026-03-10", [90] * 30 + [good])
     load_days(daily, "2026-03-10", [10] * 30 + [bad], region="us", amount=None)
     assert daily.check("2026-03-10", {"check": "null_count", "column": "amount", "expect": "dynamic"}).status == status
+
+
+def test_another_monitor_of_the_table_does_not_lift_a_block(daily):
+    run_days(daily, [1000, 100])
+    assert not daily.report("2026-01-02", {"check": "row_count"}).blocked
+    daily.load("20260103", 100)
+    result = daily.check("2026-01-03", FLUCTUATION)
+    assert (result.status, result.baseline_cycle) == ("red", "dt=20260101")
+
+
+def test_each_earlier_freshness_counts_from_its_own_scheduled_time(daily):
+    load_days(daily, "2026-01-08", [1] * 8)
+    rule = {"check": "freshness", "column": "dt", "baseline": "mean_7d", "red": "change > 0"}
+    result = daily.check("2026-01-08T06:00", rule)
+    assert (result.status, result.baseline) == ("pass", 6 * 3600)
+
+
+def test_a_mean_shorter_than_the_partitions_period_is_one_period(daily):
+    daily.load("202512", 10)
+    daily.load("202601", 1)
+    result = daily.check("2026-01-20", FLUCTUATION | {"baseline": "mean_7d"}, partition="dt=$[yyyymm]")
+    assert (result.status, result.baseline) == ("red", 10)
+
+
+def test_the_limit_on_groups_is_for_one_cycle(daily, monkeypatch):
+    monkeypatch.setattr("airflow_dq_provider.checks.plan.MOST_GROUPS", 3)
+    for region in "ab":
+        load_days(daily, "2026-01-08", [1, 2, 3, 4, 5, 6, 7, 4], region=region)
+    result = daily.check("2026-01-08", FLUCTUATION | {"baseline": "mean_7d", "group_by": "region"})
+    assert (result.status, result.baseline) == ("pass", 4)

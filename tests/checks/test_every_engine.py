@@ -35,9 +35,11 @@ COLUMNS = {
     "word": ("text", ["ok", "OK", None, "ok\tok", "not ok", "ok"]),
     "answer": ("text", ["NO", "on", "01", "1.10", "1.1", "no"]),
     "spaces": ("text", ["", " ", "\u3000", None, "x", " x"]),
+    "padded": ("char(4)", ["ab", "ab", "abcd", "ab", "ab", None]),
     "awkward": ("text", [AWKWARD] * 5 + ["other"]),
     "day": ("date", [date(2026, 1, 2)] * 4 + [date(2025, 12, 31), None]),
     "day_text": ("text", ["2026-01-02", "2026-01-01", "2025-12-31", "2026-01-02", None, "2026-01-02"]),
+    "mixed_days": ("text", ["2026-01-02", "31/12/1999", *[None] * 4]),
     "moment": ("timestamp", [datetime(2026, 1, 3, hour) for hour in (0, 1, 2, 3, 4, 4)]),
     "flag": ("boolean", [True, True, False, None, True, True]),
     "order": ("int", [1, None, 1, 1, 1, 1]),
@@ -144,6 +146,9 @@ CASES = {
     "max of other text": Case(aggregate("max", "digits", "value > 0"), None, "error", says="not a number in 1 row"),
     "max of a date": Case(aggregate("max", "day", "value >= 20260102"), "2026-01-02", "pass"),
     "min of a date kept as text": Case(aggregate("min", "day_text", "value >= 20260101"), "2025-12-31", "red"),
+    "min of dates among other text": Case(
+        aggregate("min", "mixed_days", "value >= 20260101"), None, "error", says="not a time"
+    ),
     "a sum beyond 64 bits": Case(aggregate("sum", "big", "value > 0"), 2**63 + 2**54 + 3, "pass", not_on={"sqlite"}),
     "a sum of decimals": Case(
         aggregate("sum", "money", "value > 12345678901234567890.3"),
@@ -157,6 +162,11 @@ CASES = {
     "freshness of a date": Case(aggregate("freshness", "day", "value <= 30h"), 108_000, "pass"),
     "freshness of text": Case(aggregate("freshness", "day_text", "value <= 30h"), 108_000, "pass"),
     "groups": Case({"check": "null_count", "column": "sparse", "group_by": "letter"}, 2, says="letter=a"),
+    "groups mind letter case": Case(
+        {"check": "row_count", "group_by": "word", "where": "id < 3", "expect": "value = 1"}, 1, "pass", says="2 groups"
+    ),
+    "a regex on padded text": Case(invalid("padded", regex="ab"), 1),
+    "duplicates in padded groups": Case(duplicates("one", group_by="padded"), 1, says="padded=ab: 1 of 4 rows"),
     "duplicates in groups": Case(duplicates("one", group_by="letter"), 1, says="1 of 3 groups"),
     "orphans beside a NULL": Case(
         {"check": "orphan_count", "column": "sparse", "other": {"table": "OTHER", "column": "id"}}, 2, ids=[5, 6]

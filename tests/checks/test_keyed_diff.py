@@ -170,6 +170,19 @@ def test_an_instant_meets_a_zoneless_time_in_the_monitors_zone(engine, sqlite):
     assert counts(diff(engine, own, sqlite, copy, {})[0]) == (0, 0, 1)
 
 
+@pytest.mark.parametrize("copy_type", ["text", "int"])
+def test_a_day_equals_its_eight_digits(duckdb, sqlite, copy_type):
+    own = duckdb.table({"id": "int", "dt": "date"}, [(1, date(2026, 1, 2)), (2, date(2026, 1, 2))])
+    copy = sqlite.table({"id": "int", "dt": copy_type}, [(1, "20260102"), (2, "20260201")])
+    assert counts(diff(duckdb, own, sqlite, copy, {})[0]) == (0, 0, 1)
+
+
+def test_a_column_that_selects_only_the_other_sides_rows_is_compared(sqlite):
+    types = {"id": "int", "created": "timestamp"}
+    own, copy = (sqlite.table(types, [(1, datetime(2026, 1, 2, hour))]) for hour in (3, 11))
+    assert counts(diff(sqlite, own, sqlite, copy, {"other": {"partition": "created=2026-01-02"}})[0]) == (0, 0, 1)
+
+
 def test_tables_that_differ_too_widely_are_an_error(duckdb, sqlite, monkeypatch):
     monkeypatch.setattr(across, "MOST_ROWS_FETCHED", 2)
     own, copy = duckdb.table({"id": "int"}, [(1,), (2,)]), sqlite.table({"id": "int"}, [(3,)])

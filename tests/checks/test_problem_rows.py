@@ -67,3 +67,27 @@ def test_row_contents_reach_the_terminal_but_not_the_store(daily, capsys, tmp_pa
     assert ("as kept" in title, header.split(), "raise --limit" in more) == (keeps, ["dt", "region", "amount"], True)
     assert [row.split() for row in rows] == [["20260102", "Confidential", "NULL"]] * 2
     assert b"Confidential" not in (tmp_path / "store.db").read_bytes()
+
+
+def test_two_monitors_of_a_table_keep_their_own_rows(daily):
+    daily.load("20260102", 2, region="cn", amount=None)
+    daily.load("20260102", 2, region="us")
+    for region in ("cn", "us"):
+        daily.check(DAY, RULE, where=f"region = '{region}'")
+    assert len(kept_tables(daily)) == 1
+    assert main(["rows", "t", "--url", daily.url]) == 0
+
+
+def test_a_repaired_result_has_no_rows_to_show(daily, capsys):
+    for amount in (None, 1):
+        daily.load("20260102", 2, amount=amount)
+        daily.check(DAY, RULE)
+    assert main(["rows", "t", "--url", daily.url]) == 2
+    assert "no such red or orange result" in capsys.readouterr().err
+
+
+def test_bytes_and_infinity_are_valid_json(daily, capsys):
+    daily.load("20260102", 1, region=b"ab", amount=float("inf"))
+    daily.check(DAY, {"check": "invalid_count", "column": "amount", "max": 1})
+    assert main(["rows", "t", "--url", daily.url, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["rows"] == [["20260102", "6162", "inf"]]

@@ -30,8 +30,11 @@ def differing_keys(own: Side, other: Side) -> str:
 
 
 def _by_key(own: Side, other: Side, *, with_keys: bool) -> str:
+    def texts(side: Side) -> dict[str, str]:
+        return numbered("dq_text", side.key_texts if with_keys else [])
+
     def labels(side: Side) -> dict[str, str]:
-        return numbered("dq_group", side.group_names) | numbered("dq_text", side.key_texts if with_keys else [])
+        return numbered("dq_group", side.group_names) | texts(side)
 
     def measures(side: Side) -> dict[str, str]:
         return {"dq_strict": side.strict_hash} | numbered("dq_number", side.numbers) if side.numbers else {}
@@ -40,10 +43,12 @@ def _by_key(own: Side, other: Side, *, with_keys: bool) -> str:
         side.select({"dq_key": side.key_hash, "dq_row": side.row_hash, "dq_side": sign} | labels(side) | measures(side))
         for side, sign in ((own, "1"), (other, "-1"))
     )
-    carried = "".join(f", MIN({name}) AS {name}" for name in (*labels(own), *measures(own)))
+    # Not every type of group has a MIN.
+    groups = "".join(f", {name}" for name in numbered("dq_group", own.group_names))
+    carried = "".join(f", MIN({name}) AS {name}" for name in (*texts(own), *measures(own)))
     left_over = (
-        f"SELECT dq_key, SUM(dq_side) AS dq_net{carried} FROM ({both}) dq_both "
-        "GROUP BY dq_key, dq_row HAVING SUM(dq_side) <> 0"
+        f"SELECT dq_key, SUM(dq_side) AS dq_net{groups}{carried} FROM ({both}) dq_both "
+        f"GROUP BY dq_key, dq_row{groups} HAVING SUM(dq_side) <> 0"
     )
     here, there = (f"SUM(CASE WHEN {net} > 0 THEN {net} ELSE 0 END)" for net in ("dq_net", "-dq_net"))
     changed = paired = f"CASE WHEN {here} < {there} THEN {here} ELSE {there} END"
@@ -51,8 +56,8 @@ def _by_key(own: Side, other: Side, *, with_keys: bool) -> str:
         tolerance = own.scope.sql.render(own.scope.sql.number(own.tolerance))
         near = (f"(MAX({n}) IS NULL OR MAX({n}) - MIN({n}) <= {tolerance})" for n in numbered("dq_number", own.numbers))
         changed = f"CASE WHEN MIN(dq_strict) = MAX(dq_strict) AND {' AND '.join(near)} THEN 0 ELSE {paired} END"
-    labelled = "".join(f"MIN({name}) AS {name}, " for name in labels(own))
+    labelled = "".join(f"MIN({name}) AS {name}, " for name in texts(own))
     return (
-        f"SELECT {labelled}{there} - {paired} AS dq_missing, {here} - {paired} AS dq_extra, {changed} AS dq_changed "
-        f"FROM ({left_over}) dq_left GROUP BY dq_key"
+        f"SELECT {labelled}{there} - {paired} AS dq_missing, {here} - {paired} AS dq_extra, {changed} AS dq_changed"
+        f"{groups} FROM ({left_over}) dq_left GROUP BY dq_key{groups}"
     )

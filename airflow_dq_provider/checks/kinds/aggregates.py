@@ -8,12 +8,14 @@ from airflow_dq_provider.checks.check import Check, NoRowsError, Reading, as_num
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
-from airflow_dq_provider.model.values import Value, exact, parse_time
+from airflow_dq_provider.model.values import Value, exact, parse_time, to_zone
 from airflow_dq_provider.rules.fields import Text
 from airflow_dq_provider.warehouses.catalog import Column, Family
 from airflow_dq_provider.warehouses.sql import nodes
 from airflow_dq_provider.warehouses.sql.nodes import Node
 from airflow_dq_provider.warehouses.sql.standard import NUMERIC, TEMPORAL
+
+_SORTS_AS_A_TIME = "[0-9]{4}[-/]?[0-9]{2}[-/]?[0-9]{2}.*"
 
 
 class ColumnCheck(Check):
@@ -62,11 +64,14 @@ class _Extreme(_NumberCheck):
         metrics = self._number_metrics(scope, column, function, scope.sql.as_number(column))
         if column.family not in NUMERIC:
             metrics["time"] = scope.aggregate(function, scope.sql.as_text(column))
+            metrics["no_time"] = scope.count(nodes.negate(scope.sql.matches(column, _SORTS_AS_A_TIME)))
         return metrics
 
     def read(self, values: Mapping[str, Any], scope: Scope) -> Reading:
         self._require_values(values)
         if values.get("value") is None and (moment := _as_time(values.get("time"))):
+            if count := values.get("no_time"):
+                raise CheckError(f"{self.column} is not a time that starts with its year in {counted(count, 'row')}")
             if isinstance(moment, datetime):
                 moment = in_zone(moment, scope.info.column(self.column), scope)
             return Reading(moment, values["rows"])
@@ -78,7 +83,7 @@ class _Extreme(_NumberCheck):
 def in_zone(moment: datetime, column: Column, scope: Scope) -> datetime:
     """A zone-less time is in the monitor's zone. Spark sends even those with a zone."""
     is_instant = moment.tzinfo and (column.family is not Family.TIMESTAMP or scope.sql.name == "sqlite")
-    return moment.astimezone(scope.at.tzinfo) if is_instant else moment.replace(tzinfo=scope.at.tzinfo)
+    return to_zone(moment, scope.at.tzinfo) if is_instant else moment.replace(tzinfo=scope.at.tzinfo)
 
 
 def _as_time(value: object) -> Value | None:

@@ -60,20 +60,29 @@ class CrossTableDiff(Check):
 
     def read(self, values: Mapping[str, Any], scope: Scope) -> Reading:
         rows, other_rows = values["rows"], int(values["other_rows"] or 0)
+        # An empty side is often a partition that the other table spells in another way.
+        details = {} if other_rows else {"other_partition": str(self._other_scope(scope).partition)}
         if not self.keys:
-            return Reading(abs(rows - other_rows), rows, other_rows)
+            return Reading(abs(rows - other_rows), rows, other_rows, details)
         found = values["differences"] or Differences()
-        return Reading(sum(found), rows, other_rows, found._asdict())
+        return Reading(sum(found), rows, other_rows, found._asdict() | details)
 
     def remarks(self, scope: Scope) -> str | None:
         if not self.keys or self.columns:
             return None
-        here, there = self._value_names(scope, self._other_scope(scope))
-        unshared = sorted(set(here) ^ set(there))
-        return f"not compared, since only one table has them: {', '.join(unshared)}" if unshared else None
+        other = self._other_scope(scope)
+        here, there = self._value_names(scope, other)
+        levels = {level.column for side in (scope, other) for level in side.partition.levels}
+        reasons = {
+            "only one table has them": (set(here) ^ set(there)) - levels,
+            "the partitions differ in them": _differing_levels(scope, other) & set(here) & set(there),
+        }
+        texts = (f"not compared, since {why}: {', '.join(sorted(names))}" for why, names in reasons.items() if names)
+        return "; ".join(texts) or None
 
     def describe(self, reading: Reading) -> str:
         text = f"{counted(reading.rows, 'row')} here and {display(reading.other_rows or 0)} in {self.other.table}"
+        text = " ".join(filter(None, [text, reading.details.get("other_partition")]))
         if not self.keys:
             return f"{text} differ by {display(reading.value)}" if reading.value else text
         return f"{text}: {', '.join(f'{display(reading.details.get(kind, 0))} {kind}' for kind in Differences._fields)}"
@@ -101,7 +110,8 @@ class CrossTableDiff(Check):
 
     def _sides(self, own: Scope, other: Scope) -> tuple[Side, Side]:
         here, there = self._value_names(own, other)
-        values = self.columns or [name for name in here if name in there]
+        comparable = set(there) - _differing_levels(own, other)
+        values = self.columns or [name for name in here if name in comparable]
         groups = pair_up(own.columns(self.group_by), other.columns(self.group_by), own.at)
         keys = pair_up(own.columns(self.keys), other.columns(self.other.keys or self.keys), own.at)
         compared = pair_up(own.columns(values), other.columns(self.other.columns or values), own.at)
@@ -111,14 +121,15 @@ class CrossTableDiff(Check):
         )
 
     def _value_names(self, own: Scope, other: Scope) -> tuple[list[str], list[str]]:
-        """Each table's columns, but for its keys and those in which two partitions differ by definition."""
-        levels = {level.column for level in set(own.partition.levels) ^ set(other.partition.levels)}
+        """Each table's columns, but for its keys."""
         here, there = (
-            [
-                name
-                for column in scope.info.columns
-                if (name := column.name.lower()) not in levels | set(map(str.lower, keys))
-            ]
+            [name for column in scope.info.columns if (name := column.name.lower()) not in set(map(str.lower, keys))]
             for scope, keys in ((own, self.keys), (other, self.other.keys or self.keys))
         )
         return here, there
+
+
+def _differing_levels(own: Scope, other: Scope) -> set[str]:
+    """The columns for which each side's partition names another value."""
+    theirs = {level.column: level for level in other.partition.levels}
+    return {level.column for level in own.partition.levels if theirs.get(level.column, level) != level}

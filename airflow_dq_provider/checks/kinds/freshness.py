@@ -31,6 +31,11 @@ class Freshness(ColumnCheck):
         self._require_values(values)
         if (newest := _as_moment(values["newest"])) is None:
             raise CheckError(f"the highest value of {self.column} is not a time")
+        if newest.year == date.max.year:
+            raise CheckError(
+                f"the highest value of {self.column} is infinity or {newest.date()}, which would always look fresh: "
+                "leave such rows out with 'where'"
+            )
         newest = in_zone(newest, scope.info.column(self.column), scope)
         # From the epoch, because Python subtracts two times of one zone by the wall clock.
         age = (scope.at - _EPOCH) - (newest - _EPOCH)
@@ -38,6 +43,8 @@ class Freshness(ColumnCheck):
         return Reading(seconds, values["rows"], details={"newest": newest.isoformat()})
 
     def describe(self, reading: Reading) -> str:
+        if isinstance(reading.value, Fraction) and reading.value < 0:
+            return f"the newest {self.column} is {self.shown(-reading.value)} after the scheduled time"
         return f"the newest {self.column} is {self.shown(reading.value)} old"
 
     def shown(self, value: Value | None) -> str:

@@ -116,6 +116,8 @@ def _is_out_of_range(column: Column, bounds: Mapping[Comparison, str], scope: Sc
     if column.family in NUMERIC | TEMPORAL:
         beyond = [side(this=sql.comparable(column), expression=scope.literal(b, column)) for side, b in bounds.items()]
         has_no_place = sql.is_no_number(column) if column.family in NUMERIC else sql.is_no_time(column)
+        if sql.nan_is_highest and exp.GT in bounds:
+            has_no_place = None  # the upper bound catches it
     elif len(numbers) == len(bounds):
         beyond = [sql.text_beyond(column, side, number) for side, number in numbers.items()]
         has_no_place = sql.is_no_number(column)

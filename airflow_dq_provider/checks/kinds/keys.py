@@ -27,7 +27,7 @@ class DuplicateCount(BadRowCheck):
         return f"{of_rows(reading)} are surplus copies of another row's {self.subject()}"
 
     def problem_rows(self, scope: Scope) -> Node:
-        keys = [*scope.groups, *(nodes.column(column.name) for column in scope.columns(self.columns))]
+        keys = [*map(nodes.bare, scope.groups), *(nodes.column(column.name) for column in scope.columns(self.columns))]
         copies = nodes.alias(exp.Window(this=nodes.count_rows(), partition_by=keys), "dq_copies")
         numbered = nodes.select([*scope.every_column(), copies], scope.table, self._kept(scope))
         is_repeated = exp.GT(this=nodes.verbatim("dq_copies"), expression=nodes.integer(1))

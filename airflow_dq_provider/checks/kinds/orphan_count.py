@@ -34,14 +34,14 @@ class OrphanCount(BadRowCheck):
 
     def metrics(self, scope: Scope) -> dict[str, Metric]:
         needed = dict.fromkeys(scope.columns([*self.group_by, *self.columns]))
-        groups = [nodes.column(column.name, _OWN) for column in scope.columns(self.group_by)]
+        groups = [scope.sql.group_key(column, _OWN) for column in scope.columns(self.group_by)]
         query = self._orphans(
             scope, [nodes.column(column.name) for column in needed], [*groups, nodes.count_rows()], groups
         )
         return {"value": scope.query(query, may_join=not self._has_index(scope))}
 
     def describe(self, reading: Reading) -> str:
-        return f"{of_rows(reading)} have a {self.subject()} that is not in {self.other.table}"
+        return f"{of_rows(reading)} have no match for {self.subject()} in {self.other.table}"
 
     def problem_rows(self, scope: Scope) -> Node:
         return self._orphans(scope, scope.every_column(), scope.every_column(_OWN))

@@ -1,9 +1,9 @@
 """schema."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
@@ -42,6 +42,12 @@ class Schema(Check):
     columns: TypesByName | None = Field(
         default=None, min_length=1, description="Names, or names with types. Default: those of the last accepted run."
     )
+
+    @model_validator(mode="after")
+    def _refuse_history(self) -> Self:
+        if self.remembers() and (self.is_dynamic or self.baselines):
+            raise ValueError("schema without 'columns' compares with its last accepted run: use a condition on value")
+        return self
 
     def metrics(self, scope: Scope) -> dict[str, Metric]:
         return {}
@@ -90,4 +96,12 @@ class Schema(Check):
             declared, actual = (exp.DataType.build(text, dialect=dialect) for text in (wanted, found))
         except (SqlglotError, ValueError):
             return False
-        return declared == actual if declared.expressions else declared.this == actual.this
+        if declared.is_type("boolean") and dialect == "mysql":
+            return found == "tinyint(1)"
+        if declared.is_type("decimal") and len(declared.expressions) == 1:
+            return (
+                self._is_same_type(f"decimal({declared.expressions[0].name}, 0)", found, dialect) or declared == actual
+            )
+        # An integer's length is only how wide to print it.
+        has_length = declared.expressions and not declared.is_type(*exp.DataType.INTEGER_TYPES)
+        return declared == actual if has_length else declared.this == actual.this

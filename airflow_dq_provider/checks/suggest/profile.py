@@ -45,7 +45,8 @@ class Profiler:
         found: list[Findings] = []
         for request in requests:
             try:
-                found.append([observation.readings for observation in observe_each(request, outcomes, len(partitions))])
+                observations = observe_each(request, outcomes, [scope.at] * len(partitions))
+                found.append([observation.readings for observation in observations])
             except CheckError as error:
                 if must_work or isinstance(error, WarehouseUnavailableError):
                     raise

@@ -28,7 +28,8 @@ _PASSING = {1040, 1053, *range(1152, 1162), 1203, 1205, 1213, 1226, 1317, 1927, 
 _PASSING |= {2002, 2003, 2006, 2013, 2055}
 _INSTANTS_AT_ONCE = 1000
 _NO_LIMIT = 2**63 - 1
-_FAMILIES = {"timestamp": Family.TIMESTAMP_TZ, "enum": Family.TEXT, "set": Family.TEXT, "year": Family.INTEGER}
+_FAMILIES = {"timestamp": Family.TIMESTAMP_TZ, "enum": Family.TEXT, "set": Family.TEXT}
+_FAMILIES |= {"year": Family.INTEGER, "bit": Family.INTEGER}
 
 
 class MySqlSession(Session):

@@ -11,7 +11,6 @@ from decimal import Decimal
 from typing import Literal
 
 from airflow_dq_provider.warehouses.catalog import Column, Family
-from airflow_dq_provider.warehouses.sql import nodes
 from airflow_dq_provider.warehouses.sql.standard import NUMERIC, TEMPORAL, Sql
 
 Form = Literal["text", "number", "double", "boolean", "time"]
@@ -75,7 +74,7 @@ def shared_form(first: Column, second: Column) -> Form:
     families = {first.family, second.family} - {Family.TEXT}
     if not families or Family.OTHER in families:
         return "text"
-    if families <= TEMPORAL:
+    if families <= TEMPORAL or families == {Family.INTEGER, Family.DATE}:
         return "time"
     if families - {Family.INTEGER} == {Family.BOOLEAN}:
         return "boolean"
@@ -150,6 +149,10 @@ class Canonical:
         time = self._without_zeros(f"REPLACE({text}, 'T', ' ')")
         if column.family is Family.TEXT:
             time = self._if_matches(column, _ISO_TIME, time)
+        if column.family not in TEMPORAL:
+            year, month, day = (f"SUBSTR({text}, {place})" for place in ("1, 4", "5, 2", "7, 2"))
+            midnight = self.concat([year, "'-'", month, "'-'", day, repr(" 00:00:00")])
+            time = f"CASE WHEN LENGTH({text}) = 8 THEN {midnight} ELSE {time} END"
         return f"CASE WHEN LENGTH({text}) = 10 THEN {self.concat([text, repr(' 00:00:00')])} ELSE {time} END"
 
     def _double(self, number: str) -> str:
@@ -196,7 +199,7 @@ class Canonical:
         return f"CAST({value} AS {self._sql.text_type})"
 
     def _name(self, column: Column) -> str:
-        return self._sql.render(nodes.column(column.name))
+        return self._sql.render(self._sql.plain(column))
 
     def _literal(self, text: str) -> str:
         return self._sql.render(self._sql.text(text))

@@ -7,6 +7,8 @@ from decimal import Decimal
 
 from sqlglot import exp
 
+from airflow_dq_provider.model.errors import CheckError
+from airflow_dq_provider.model.values import to_zone
 from airflow_dq_provider.warehouses.catalog import Column, Family
 from airflow_dq_provider.warehouses.sql import nodes
 from airflow_dq_provider.warehouses.sql.nodes import Node
@@ -23,14 +25,23 @@ class PostgresSql(Sql):
     double_type = "DOUBLE PRECISION"
     whole_value_pattern = "{flags}^(?:{pattern})$"
     plans_anti_joins = True
+    nan_is_highest = True
     # Statistics are stale just after a load, and a loop planned for one row would run for millions.
     join_flags = ("SET enable_nestloop = off",)
     _REGEX_PART = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.", re.DOTALL)
 
+    def plain(self, column: Column, table: str | None = None) -> Node:
+        value = super().plain(column, table)
+        return nodes.cast(value, "NUMERIC") if column.type == "money" else value
+
     def as_text(self, column: Column, table: str | None = None) -> Node:
         # Also for text: citext ignores case, and char(n) is padded.
-        value = nodes.column(column.name, table)
+        value = self.plain(column, table)
         return value if column.type == "text" else nodes.cast(value, "TEXT")
+
+    def group_key(self, column: Column, table: str | None = None) -> Node:
+        is_loose = re.match(r"citext|bpchar|character\(", column.type)
+        return self.as_text(column, table) if is_loose else self.plain(column, table)
 
     def exactly(self, column: Column) -> Node:
         return self.as_text(column) if column.family is Family.TEXT else self.comparable(column)
@@ -42,17 +53,22 @@ class PostgresSql(Sql):
 
     def is_no_number(self, column: Column) -> Node | None:
         if column.family is Family.DECIMAL:
-            return nodes.equals(nodes.column(column.name), self.text("NaN"))
+            return nodes.equals(self.plain(column), self.text("NaN"))
         return super().is_no_number(column)
 
     def as_number(self, column: Column) -> Node:
-        return nodes.column(column.name) if column.family in NUMERIC else nodes.cast(self.as_text(column), "NUMERIC")
+        return self.plain(column) if column.family in NUMERIC else nodes.cast(self.as_text(column), "NUMERIC")
 
     def text_beyond(self, column: Column, comparison: Comparison, bound: Decimal) -> Node:
         return comparison(this=self.as_number(column), expression=self.number(bound))
 
+    def count_rows(self, kept: Node | None, condition: Node | None) -> Node:
+        # Unlike CASE, FILTER skips the aggregate's call for the rows that do not count, which is nearly all.
+        counted = kept if condition is None else nodes.when(kept, condition)
+        return exp.Filter(this=nodes.count_rows(), expression=exp.Where(this=counted)) if counted else nodes.count_rows()
+
     def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
-        if len(keys) > 1 or keys[0].family not in NUMERIC | TEMPORAL:
+        if len(keys) > 1 or keys[0].family not in NUMERIC | TEMPORAL or any(nodes.bare(g) is not g for g in groups):
             suspects = nodes.all_of(where, self._shares_a_hash(keys, source, where))
             return super().count_surplus(keys, groups, source, suspects)
         # Sorting one fixed-width column is several times quicker than hashing it into groups.
@@ -75,7 +91,7 @@ class PostgresSql(Sql):
         return exp.In(this=hashed, query=exp.Subquery(this=repeated))
 
     def _hash(self, key: Column, seed: int) -> str:
-        value = self.render(nodes.column(key.name))
+        value = self.render(self.plain(key))
         if key.family is Family.INTEGER:
             return f"COALESCE(hashint8extended({value}, {seed}), 0)"
         if re.match("text|character varying", key.type):
@@ -98,6 +114,22 @@ class SqliteSql(Sql):
     text_type = "TEXT"
     double_type = "NUMERIC"
     whole_value_pattern = r"(?a){flags}\A(?:{pattern})\Z"
+    _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|"((?:[^"]|"")*)\"""")
+
+    def condition(self, sql: str) -> Node:
+        # A name in double quotes that no column has would be read as text, and a check of it would pass.
+        def backquote(part: re.Match[str]) -> str:
+            return part[0] if part[1] is None else "`" + part[1].replace('""', '"').replace("`", "``") + "`"
+
+        return super().condition(self._QUOTED.sub(backquote, sql))
+
+    def matches(self, column: Column, pattern: str) -> Node:
+        # The engine would say only that a function failed.
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise CheckError(f"the regex is not valid: {error}") from None
+        return super().matches(column, pattern)
 
     def float_literal(self, value: Decimal, column: Column) -> Node:
         return self.number(value)
@@ -117,6 +149,9 @@ class SqliteSql(Sql):
 
     def as_text(self, column: Column, table: str | None = None) -> Node:
         return nodes.cast(nodes.column(column.name, table), "TEXT")
+
+    def group_key(self, column: Column, table: str | None = None) -> Node:
+        return exp.Collate(this=self.plain(column, table), expression=nodes.verbatim("BINARY"))
 
     def search(self, value: Node, pattern: Node) -> Node:
         return nodes.call("regexp", pattern, value)
@@ -142,14 +177,32 @@ class MySqlSql(Sql):
 
     def literal(self, value: str, column: Column, zone: tzinfo | None = None) -> Node:
         # BOOLEAN is another name for TINYINT.
-        as_number = {"true": "1", "false": "0"}.get(value.lower()) if column.type.startswith("tinyint") else None
+        may_be_boolean = column.type.startswith(("tinyint", "bit"))
+        as_number = {"true": "1", "false": "0"}.get(value.lower()) if may_be_boolean else None
         return super().literal(as_number or value, column, zone)
+
+    def plain(self, column: Column, table: str | None = None) -> Node:
+        value = super().plain(column, table)
+        if column.family in NUMERIC and re.search("^bit|zerofill", column.type):
+            return nodes.paren(exp.Add(this=value, expression=nodes.integer(0)))
+        return value
+
+    def group_key(self, column: Column, table: str | None = None) -> Node:
+        value = self.plain(column, table)
+        if column.family is not Family.TEXT:
+            return value
+        return exp.Collate(this=nodes.cast(value, "CHAR"), expression=nodes.verbatim("utf8mb4_bin"))
+
+    def is_no_time(self, column: Column) -> Node | None:
+        # Such as 0000-00-00.
+        value = nodes.column(column.name)
+        return nodes.every([nodes.not_null(value), nodes.is_null(nodes.call("TO_DAYS", value))])
 
     def float_literal(self, value: Decimal, column: Column) -> Node:
         return nodes.cast(self.number(value), "FLOAT" if column.type.startswith("float") else "DOUBLE")
 
     def instant_literal(self, moment: datetime) -> Node:
-        utc = self.text(moment.astimezone(UTC).replace(tzinfo=None).isoformat(" "))
+        utc = self.text(to_zone(moment, UTC).replace(tzinfo=None).isoformat(" "))
         return nodes.call("CONVERT_TZ", utc, self.text("+00:00"), nodes.verbatim("@@session.time_zone"))
 
     def exactly(self, column: Column) -> Node:
@@ -177,6 +230,7 @@ class StarRocksSql(Sql):
 
 class HiveSql(Sql):
     name = "hive"
+    pads_char = True
     text_type = "STRING"
     sums_can_overflow = True
 
@@ -203,6 +257,7 @@ class SparkSql(HiveSql):
 
 class TrinoSql(Sql):
     name = "trino"
+    pads_char = True
     timestamp_type = "TIMESTAMP(6)"
     sums_can_overflow = True
 

@@ -17,6 +17,11 @@ def column(name: str, table: str | None = None) -> Node:
     return exp.Column(this=exp.Identifier(this=name, quoted=True), table=table and exp.Identifier(this=table))
 
 
+def bare(value: Node) -> Node:
+    """The column that a value is made from, if any."""
+    return value.find(exp.Column) or value
+
+
 def table(parts: Sequence[str]) -> Node:
     names = [exp.Identifier(this=part, quoted=True) for part in reversed(parts)]
     return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, time, tzinfo
 from decimal import Decimal
+from functools import cached_property
 from typing import ClassVar
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
 from airflow_dq_provider.model.errors import CheckError
-from airflow_dq_provider.model.values import NUMBER_PATTERN, parse_number, parse_time
+from airflow_dq_provider.model.values import NUMBER_PATTERN, parse_number, parse_time, to_zone
 from airflow_dq_provider.warehouses.catalog import Column, Family
 from airflow_dq_provider.warehouses.sql import nodes
 from airflow_dq_provider.warehouses.sql.nodes import Node
@@ -29,10 +30,20 @@ class Sql:
     whole_value_pattern = r"{flags}\A(?:{pattern})\z"  # `$` would also match before a final line break
     sums_can_overflow = False
     plans_anti_joins = False
+    nan_is_highest = False
+    pads_char = False  # whether the text of a CHAR(n) ends in spaces
     join_flags: tuple[str, ...] = ()  # for a join that no index serves
 
+    @cached_property
+    def _dialect(self) -> Dialect:
+        return Dialect.get_or_raise(self.name)
+
     def render(self, node: Node) -> str:
-        return node.sql(dialect=self.name)
+        return self._dialect.generate(node)
+
+    def condition(self, sql: str) -> Node:
+        """A user's condition, without its comments."""
+        return nodes.verbatim(sql)
 
     def text(self, value: str) -> Node:
         return exp.Literal.string(value)
@@ -49,7 +60,7 @@ class Sql:
         if column.family is Family.BOOLEAN and value.lower() in _BOOLEANS:
             return exp.Boolean(this=_BOOLEANS[value.lower()])
         if column.family in {Family.TEXT, Family.OTHER}:
-            return self.text(value)
+            return self.text(value.lower() if column.type == "uuid" and self.name != "sqlite" else value)
         raise CheckError(f"'{value}' is not a value of {column.name}'s type, {column.type}")
 
     def float_literal(self, value: Decimal, column: Column) -> Node:
@@ -60,7 +71,7 @@ class Sql:
         if column.family is Family.TIMESTAMP_TZ:
             return self.instant_literal(moment if moment.tzinfo else moment.replace(tzinfo=zone))
         if moment.tzinfo:
-            moment = moment.astimezone(zone).replace(tzinfo=None)
+            moment = to_zone(moment, zone).replace(tzinfo=None)
         if column.family is Family.DATE and moment.time() == time():
             return nodes.cast(self.text(moment.date().isoformat()), "DATE")
         return nodes.cast(self.text(moment.isoformat(" ")), self.timestamp_type)
@@ -68,13 +79,25 @@ class Sql:
     def instant_literal(self, moment: datetime) -> Node:
         return nodes.cast(self.text(moment.isoformat(" ")), f"{self.timestamp_type} WITH TIME ZONE")
 
-    def as_text(self, column: Column, table: str | None = None) -> Node:
+    def plain(self, column: Column, table: str | None = None) -> Node:
+        """The column's value without what its type adds for display, such as padding."""
         value = nodes.column(column.name, table)
+        is_padded = self.pads_char and column.family is Family.TEXT and column.type.startswith("char(")
+        return nodes.call("RTRIM", nodes.cast(value, self.text_type)) if is_padded else value
+
+    def as_text(self, column: Column, table: str | None = None) -> Node:
+        value = self.plain(column, table)
         return value if column.family is Family.TEXT else nodes.cast(value, self.text_type)
+
+    def group_key(self, column: Column, table: str | None = None) -> Node:
+        """Minds letter case. Under a case-blind collation, two queries could each spell a group in their own way."""
+        return self.plain(column, table)
 
     def comparable(self, column: Column) -> Node:
         """The column in the form that `literal` compares with."""
-        return self.as_text(column) if column.family is Family.OTHER else nodes.column(column.name)
+        if column.family is Family.TEXT:
+            return nodes.column(column.name)  # bare, so that partitions are pruned
+        return self.as_text(column) if column.family is Family.OTHER else self.plain(column)
 
     def exactly(self, column: Column) -> Node:
         """Like `comparable`, but minding letter case whatever the column's collation."""
@@ -106,7 +129,7 @@ class Sql:
     def as_number(self, column: Column) -> Node:
         """Only for rows where `is_no_number` is false."""
         if column.family in NUMERIC:
-            return nodes.column(column.name)
+            return self.plain(column)
         return nodes.cast(nodes.call("TRIM", self.as_text(column)), self.double_type)
 
     def text_beyond(self, column: Column, comparison: Comparison, bound: Decimal) -> Node:
@@ -127,6 +150,10 @@ class Sql:
             return nodes.cast(nodes.column(column.name), "DECIMAL(38, 0)")
         return self.as_number(column)
 
+    def count_rows(self, kept: Node | None, condition: Node | None) -> Node:
+        """Count the kept rows that meet the condition, which is tried on no other row."""
+        return nodes.count_rows(kept, condition)
+
     def count_keys(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
         """Return a query for each group's number of distinct keys. NULLs are equal to each other."""
         named = [nodes.alias(group, f"dq_group{position}") for position, group in enumerate(groups)]
@@ -139,7 +166,8 @@ class Sql:
         """Return a query for each group's rows less its distinct keys. A group without any may be left out."""
         named = [nodes.alias(group, f"dq_group{position}") for position, group in enumerate(groups)]
         names = [nodes.verbatim(f"dq_group{position}") for position in range(len(groups))]
-        by = [*groups, *(nodes.column(key.name) for key in keys)]
+        # The table's own equality decides, for the groups too.
+        by = [*map(nodes.bare, groups), *(nodes.column(key.name) for key in keys)]
         repeated = nodes.select([*named, nodes.alias(nodes.count_rows(), "dq_copies")], source, where, by)
         repeated.set("having", exp.Having(this=exp.GT(this=nodes.count_rows(), expression=nodes.integer(1))))
         surplus = nodes.call("SUM", exp.Sub(this=nodes.verbatim("dq_copies"), expression=nodes.integer(1)))
