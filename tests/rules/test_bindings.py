@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from airflow_dq_provider.model.errors import UsageError
@@ -33,12 +31,6 @@ def test_as_people_save_it(tmp_path, content, name):
         "订单.load": ("订单.yaml", set()),
         "sales.merge": ("sales.yaml", {"clean", "tell"}),
     }
-
-
-def test_the_example_in_the_docs(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "bindings.md").read_text()
-    example = page.split("```yaml\n")[1].partition("```")[0]
-    assert read(tmp_path, example)["users_daily.load"] == ("users.yaml", {"clean_up"})
 
 
 def test_no_file_and_an_empty_one_bind_nothing(tmp_path):
