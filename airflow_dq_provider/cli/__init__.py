@@ -1,10 +1,11 @@
 """The `dq` command."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
 
-from airflow_dq_provider.cli.parser import build_parser, load_command
+from airflow_dq_provider.cli.parser import Command, build_parser, load_command
 from airflow_dq_provider.model.errors import DataQualityError, UsageError
 
 
@@ -14,9 +15,20 @@ def main(arguments: Sequence[str] | None = None, program: str = "dq") -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack a name's characters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return load_command(namespace.command)(namespace) or 0
+        load = _load_for_good if arguments is None else load_command
+        return load(namespace.command)(namespace) or 0
     except DataQualityError as error:
         print(f"{program}: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
+
+
+def _load_for_good(target: str) -> Command:
+    """Modules live as long as the process, and searching them for garbage takes a fifth of a short run."""
+    gc.disable()
+    try:
+        return load_command(target)
+    finally:
+        gc.freeze()
+        gc.enable()

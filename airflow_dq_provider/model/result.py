@@ -1,7 +1,7 @@
 """What one rule found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -82,7 +82,7 @@ class Result:
         return Category.of(self.strength, self.status)
 
     def to_dict(self) -> dict[str, Any]:
-        values = {attribute.name: getattr(self, attribute.name) for attribute in fields(self)}
+        values = vars(self)
         lists = {name: list(value) for name, value in values.items() if isinstance(value, tuple)}
         return values | lists | {"strength": self.strength.value, "status": self.status.value}
 

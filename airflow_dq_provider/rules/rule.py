@@ -1,5 +1,6 @@
 """The keys that every rule has."""
 
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
@@ -62,6 +63,9 @@ _Baselines = Annotated[
 OnEmpty = Annotated[Literal["error", "pass"], Keyword]
 
 
+_default_condition = cache(Condition.parse)
+
+
 class Rule(Options):
     """Each check subclasses it, sets the class variables and adds its own keys."""
 
@@ -104,7 +108,7 @@ class Rule(Options):
         keys = {"expect": self.expect, "orange": self.orange, "red": self.red}
         given = {key: condition for key, condition in keys.items() if condition is not None}
         if not given and self.default_expect:
-            return {"expect": Condition.parse(self.default_expect)}
+            return {"expect": _default_condition(self.default_expect)}
         return {key: condition for key, condition in given.items() if condition != DYNAMIC}
 
     @property

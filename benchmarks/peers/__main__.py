@@ -1,6 +1,7 @@
 """python -m benchmarks.peers [WORKLOAD ...]"""
 
 import argparse
+import logging
 import os
 import sys
 import tempfile
@@ -41,6 +42,7 @@ def parse_arguments():
 
 
 def main(arguments):
+    logging.getLogger("thrift").setLevel(logging.CRITICAL)  # or it logs each try while Spark starts
     kept = arguments.data.resolve()
     (kept / "postgres").mkdir(parents=True, exist_ok=True)
     with locked(kept / "lock"), tempfile.TemporaryDirectory() as temporary, ExitStack() as servers:

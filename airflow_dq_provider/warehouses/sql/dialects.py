@@ -65,7 +65,9 @@ class PostgresSql(Sql):
     def count_rows(self, kept: Node | None, condition: Node | None) -> Node:
         # Unlike CASE, FILTER skips the aggregate's call for the rows that do not count, which is nearly all.
         counted = kept if condition is None else nodes.when(kept, condition)
-        return exp.Filter(this=nodes.count_rows(), expression=exp.Where(this=counted)) if counted else nodes.count_rows()
+        return (
+            exp.Filter(this=nodes.count_rows(), expression=exp.Where(this=counted)) if counted else nodes.count_rows()
+        )
 
     def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
         if len(keys) > 1 or keys[0].family not in NUMERIC | TEMPORAL or any(nodes.bare(g) is not g for g in groups):
@@ -106,6 +108,13 @@ class DuckDbSql(Sql):
     def search(self, value: Node, pattern: Node) -> Node:
         return nodes.call("regexp_matches", value, pattern)
 
+    def exactly(self, column: Column) -> Node:
+        return self.group_key(column) if column.family is Family.TEXT else self.comparable(column)
+
+    def group_key(self, column: Column, table: str | None = None) -> Node:
+        value = self.plain(column, table)
+        return exp.Collate(this=value, expression=nodes.verbatim("C")) if column.family is Family.TEXT else value
+
 
 class SqliteSql(Sql):
     """Any column can hold any type, and times are text."""
@@ -137,7 +146,23 @@ class SqliteSql(Sql):
     def time_literal(self, moment: datetime, column: Column, zone: tzinfo | None) -> Node:
         if column.family is Family.DATE and moment.time() == time():
             return self.text(moment.date().isoformat())
-        return nodes.call("julianday", self.text(moment.isoformat(" ")))
+        # julianday gives UTC for a time with an offset, and leaves any other on the monitor's clock.
+        local = to_zone(moment, zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+        utc, wall = (self.text(it.replace(tzinfo=None).isoformat(" ")) for it in (to_zone(local, UTC), local))
+        return nodes.call("julianday", nodes.when(self._has_offset(column), utc, wall))
+
+    def in_time_order(self, column: Column) -> Node:
+        value = nodes.column(column.name)
+        in_utc = nodes.call("strftime", self.text("%Y-%m-%d %H:%M:%f+00:00"), value)
+        spaced = nodes.call("REPLACE", value, self.text("T"), self.text(" "))
+        has_t = nodes.call("glob", self.text("????-??-??T*"), value)
+        return nodes.when(
+            self._has_offset(column), nodes.call("COALESCE", in_utc, value), nodes.when(has_t, spaced, value)
+        )
+
+    def _has_offset(self, column: Column) -> Node:
+        ends = ("*:*[+-][0-9][0-9]:[0-9][0-9]", "*:*Z")
+        return nodes.any_of(nodes.call("glob", self.text(end), nodes.column(column.name)) for end in ends)
 
     def comparable(self, column: Column) -> Node:
         if column.family in {Family.TIMESTAMP, Family.TIMESTAMP_TZ}:

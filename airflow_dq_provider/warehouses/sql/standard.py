@@ -103,6 +103,10 @@ class Sql:
         """Like `comparable`, but minding letter case whatever the column's collation."""
         return self.comparable(column)
 
+    def in_time_order(self, column: Column) -> Node:
+        """A column of times, in a form whose MIN and MAX are the earliest and the latest."""
+        return nodes.column(column.name)
+
     def matches(self, column: Column, pattern: str) -> Node:
         """Whether the whole value matches, minding letter case."""
         parts = _LEADING_FLAGS.fullmatch(pattern)
