@@ -14,6 +14,8 @@ ORDINARY_DAY = date(2013, 2, 7)
 BLIZZARD = date(2013, 2, 8)
 DAY_AFTER = date(2013, 2, 9)
 EARLIER_DAYS = [ORDINARY_DAY - timedelta(days=back) for back in range(21, 0, -1)]
+# Loaded and not checked, for the first week's rules to compare with.
+BASELINE_DAYS = [day - timedelta(days=7) for day in EARLIER_DAYS[:7]]
 
 _MONTHS = {"1", "2"}
 _FLIGHT_FIELDS = ("carrier", "flight", "origin", "dest", "sched_dep_time", "dep_time", "dep_delay", "distance")

@@ -5,10 +5,10 @@ import runpy
 import sqlite3
 import sys
 from contextlib import closing
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 from pathlib import Path
 
-from airflow_dq_provider.demo.flights import EARLIER_DAYS, create_warehouse
+from airflow_dq_provider.demo.flights import BASELINE_DAYS, EARLIER_DAYS, create_warehouse
 from airflow_dq_provider.demo.home import Home
 
 
@@ -30,18 +30,22 @@ def fill_earlier_days(home: Home) -> None:
     """Run the DAGs' own SQL and rules on the weeks before the story. As Airflow's tasks they would take minutes."""
     from airflow_dq_provider.api import run_monitors
     from airflow_dq_provider.checks.monitors import load_monitors
+    from airflow_dq_provider.health_api import score_health
 
     dags = [runpy.run_path(str(home.dags / name))["dag"] for name in ("dq_demo_flights.py", "dq_demo_airports.py")]
     statements = [sql for dag in dags for task in dag.tasks for sql in getattr(task, "sql", ())]
     monitors = load_monitors([home.rules])
     with closing(sqlite3.connect(home.warehouse)) as warehouse:
-        for day in EARLIER_DAYS:
+        for day in (*BASELINE_DAYS, *EARLIER_DAYS):
             with warehouse:
                 for statement in statements:
                     warehouse.execute(statement.replace("{{ ds }}", str(day)))
-            for report in run_monitors(monitors, url=None, at=datetime.combine(day, time())):
+            if day in BASELINE_DAYS:
+                continue
+            for report in run_monitors(monitors, url=None, at=datetime.combine(day, time(), UTC)):
                 if report.blocked:
                     raise SystemExit(f"{report.table} is blocked on {day}, which should be an ordinary day")
+            score_health(home.rules, at=datetime.combine(day, time(23), UTC))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from datetime import date
 
+from airflow_dq_provider.cli.health import print_ranking
 from airflow_dq_provider.cli.output import print_report, print_table
 from airflow_dq_provider.demo import DemoError
 from airflow_dq_provider.demo.cluster import Cluster, Run
@@ -13,9 +14,11 @@ from airflow_dq_provider.demo.home import USER, Home, python
 from airflow_dq_provider.demo.programs import started
 from airflow_dq_provider.demo.receiver import Receiver
 from airflow_dq_provider.demo.screen import Screen
+from airflow_dq_provider.health.run import HealthRun
 from airflow_dq_provider.model.report import Report
 from airflow_dq_provider.model.result import Status
 from airflow_dq_provider.store.database import Store
+from airflow_dq_provider.store.health import company_health, rank_tables, table_health
 from airflow_dq_provider.store.reports import load_reports
 from airflow_dq_provider.store.result_tables import reports
 
@@ -45,8 +48,7 @@ class Story:
         self._screen.heading("What the red table reaches, from the SQL that the tasks ran")
         self._dq("impact", SOURCE, shows=(REPORT, BOARD, "cancelled"))
         self._release(pipeline, consumer)
-        self._screen.heading("The health of the tables")
-        self._dq("health", "run", shows=(SOURCE, REPORT, BOARD, "The most valuable fixes"))
+        self._health()
 
     def say_what_next(self) -> None:
         self._screen.say(
@@ -122,6 +124,18 @@ class Story:
         self._show_tasks(consumer)
         self._show_built(BLIZZARD, REPORT, BOARD)
 
+    def _health(self) -> None:
+        self._screen.heading("The health of the tables")
+        self._run_dq("health", "run", "--at", f"{BLIZZARD}T23:00Z")
+        # Printed here, where the terminal's width is known.
+        with closing(Store(self._home.store_url)) as store, store.read() as connection:
+            ranked, _ = rank_tables(connection)
+            tables = [health for one in ranked if (health := table_health(connection, one.table))]
+            company = company_health(connection)
+        scored = {health.table.name for health in tables if health.day == str(BLIZZARD)}
+        _require(scored >= {SOURCE, REPORT, BOARD}, f"a table has no health score for {BLIZZARD}")
+        print_ranking(HealthRun(str(BLIZZARD), tables, (), (), company.score if company else None), fixes=3)
+
     def _start(self, day: date) -> tuple[Run, Run]:
         return self._cluster.trigger(PIPELINE, day), self._cluster.trigger(CONSUMER, day)
 
@@ -163,11 +177,17 @@ class Story:
         """In the order of the gates."""
         with closing(Store(self._home.store_url)) as store, store.read() as connection:
             found = load_reports(connection, reports.c.run_id == run.id, limit=len(_TASKS[run.dag_id]))
-        _require(bool(found), f"no gate stored a report: {self._describe(run)}")
+        _require(bool(found), f"no gate stored a report for {run.day}")
         return found[::-1]
 
     def _dq(self, *arguments: str, shows: tuple[str, ...]) -> None:
         """Run a command as a user would, and print its output, which has to hold the texts in `shows`."""
+        text = self._run_dq(*arguments)
+        self._screen.say(*text.splitlines())
+        for wanted in shows:
+            _require(wanted in text, f"dq {arguments[0]} does not show '{wanted}'")
+
+    def _run_dq(self, *arguments: str) -> str:
         self._screen.say(f"$ dq {shlex.join(arguments)}", style="bold")
         name = f"dq-{arguments[0]}"
         printed = self._home.log(name).with_suffix(".out")
@@ -177,10 +197,7 @@ class Story:
             started(self._home, name, python("airflow_dq_provider.cli", *arguments), output) as command,
         ):
             command.finish()
-        text = printed.read_text(encoding="utf-8")
-        self._screen.say(*text.splitlines())
-        for wanted in shows:
-            _require(wanted in text, f"dq {arguments[0]} does not show '{wanted}'")
+        return printed.read_text(encoding="utf-8")
 
 
 def _states_line(run: Run) -> str:
