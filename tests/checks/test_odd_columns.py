@@ -87,6 +87,23 @@ def test_sqlite_names_a_misspelt_column_and_a_bad_regex(daily):
     assert "regex is not valid" in regex.message
 
 
+@pytest.mark.parametrize(
+    "times", [("2026-01-02T01:00:00", "2026-01-02 23:00:00"), ("2026-01-02T01:00:00+08:00", "2026-01-02 15:00:00Z")]
+)
+def test_sqlite_times_in_several_spellings(request, times):
+    sqlite = make_engine("sqlite", request)
+    table = sqlite.table({"t": "timestamp"}, [(time,) for time in times])
+    rules = [{"check": "row_count"}, {"check": "freshness", "column": "t", "red": "value > 1h"}]
+    found = check(sqlite, table, *rules, invalid("t", max="2026-01-02 22:00"), partition="t=$[yyyymmdd-1]")
+    assert found == [("pass", 2), ("pass", 3600), ("red", 1)]
+
+
+def test_a_case_blind_column_on_duckdb(duckdb):
+    table = duckdb.table({"g": "text collate nocase", "id": "int"}, [("a", 1), ("A", 1)])
+    rules = [{"check": "row_count", "group_by": "g"}, {"check": "duplicate_count", "column": "id", "group_by": "g"}]
+    assert check(duckdb, table, invalid("g", values=["a"]), *rules) == [("red", 1), ("pass", 1), ("red", 1)]
+
+
 def test_an_empty_other_side_names_its_partition(daily):
     daily.load("20260102", 1)
     result = daily.check("2026-01-02", {"check": "cross_table_diff", "other": {"table": "t", "partition": "dt=1"}})

@@ -60,7 +60,8 @@ class _Extreme(_NumberCheck):
     def metrics(self, scope: Scope) -> dict[str, Metric]:
         column, function = scope.info.column(self.column), self.check.upper()
         if column.family in TEMPORAL:
-            return {"known": self._count_known(scope), "time": scope.aggregate(function, nodes.column(column.name))}
+            time = scope.aggregate(function, scope.sql.in_time_order(column))
+            return {"known": self._count_known(scope), "time": time}
         metrics = self._number_metrics(scope, column, function, scope.sql.as_number(column))
         if column.family not in NUMERIC:
             metrics["time"] = scope.aggregate(function, scope.sql.as_text(column))

@@ -12,7 +12,6 @@ from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.values import Value, display_duration, parse_time
-from airflow_dq_provider.warehouses.sql import nodes
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_UNITS = {10: timedelta(seconds=1), 13: timedelta(milliseconds=1), 16: timedelta(microseconds=1)}
@@ -24,7 +23,7 @@ class Freshness(ColumnCheck):
     unit: ClassVar[Literal["seconds", "bytes"] | None] = "seconds"
 
     def metrics(self, scope: Scope) -> dict[str, Metric]:
-        newest = scope.aggregate("MAX", nodes.column(scope.info.column(self.column).name))
+        newest = scope.aggregate("MAX", scope.sql.in_time_order(scope.info.column(self.column)))
         return {"known": self._count_known(scope), "newest": newest}
 
     def read(self, values: Mapping[str, Any], scope: Scope) -> Reading:

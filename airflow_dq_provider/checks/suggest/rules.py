@@ -88,7 +88,7 @@ class Suggester:
             rule = _rule("invalid_count", column) | {"values": values}
             is_settled = 0 < len(values) <= min(_MOST_VALUES, sum(self.rows) / _ROWS_FOR_EACH_VALUE)
             # Checked again, since a collation may have folded two spellings into one group.
-            if is_settled and all(values) and self._clean([rule]):
+            if is_settled and all(value and value.isprintable() for value in values) and self._clean([rule]):
                 yield Suggestion("only these values", rule | _WEAK)
 
     def _clean(self, candidates: Sequence[Candidate]) -> list[Candidate]:
