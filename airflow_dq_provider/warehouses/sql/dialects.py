@@ -19,6 +19,19 @@ def _fits_bigint(value: Decimal) -> bool:
     return value.as_tuple().exponent == 0 and abs(value) < 2**63
 
 
+def _surplus_of_one_column(
+    keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None
+) -> Node | None:
+    """For one fixed-width column, counting distinct values is quicker than grouping. None for any other key."""
+    if len(keys) > 1 or keys[0].family not in NUMERIC | TEMPORAL or any(nodes.bare(g) is not g for g in groups):
+        return None
+    key = nodes.column(keys[0].name)
+    distinct = nodes.call("COUNT", exp.Distinct(expressions=[key]))
+    nulls = nodes.call("LEAST", nodes.count_rows(nodes.is_null(key)), nodes.integer(1))
+    surplus = exp.Sub(this=exp.Sub(this=nodes.count_rows(), expression=distinct), expression=nulls)
+    return nodes.select([*groups, surplus], source, where, groups)
+
+
 class PostgresSql(Sql):
     name = "postgres"
     text_type = "TEXT"
@@ -70,15 +83,10 @@ class PostgresSql(Sql):
         )
 
     def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
-        if len(keys) > 1 or keys[0].family not in NUMERIC | TEMPORAL or any(nodes.bare(g) is not g for g in groups):
-            suspects = nodes.all_of(where, self._shares_a_hash(keys, source, where))
-            return super().count_surplus(keys, groups, source, suspects)
-        # Sorting one fixed-width column is several times quicker than hashing it into groups.
-        key = nodes.column(keys[0].name)
-        distinct = nodes.call("COUNT", exp.Distinct(expressions=[key]))
-        nulls = nodes.call("LEAST", nodes.count_rows(nodes.is_null(key)), nodes.integer(1))
-        surplus = exp.Sub(this=exp.Sub(this=nodes.count_rows(), expression=distinct), expression=nulls)
-        return nodes.select([*groups, surplus], source, where, groups)
+        if quick := _surplus_of_one_column(keys, groups, source, where):
+            return quick
+        suspects = nodes.all_of(where, self._shares_a_hash(keys, source, where))
+        return super().count_surplus(keys, groups, source, suspects)
 
     def _shares_a_hash(self, keys: Sequence[Column], source: Node, where: Node | None) -> Node | None:
         """Sorting hashes is far quicker than grouping wide keys, and leaves only a few rows to group."""
@@ -107,6 +115,9 @@ class DuckDbSql(Sql):
 
     def search(self, value: Node, pattern: Node) -> Node:
         return nodes.call("regexp_matches", value, pattern)
+
+    def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
+        return _surplus_of_one_column(keys, groups, source, where) or super().count_surplus(keys, groups, source, where)
 
     def exactly(self, column: Column) -> Node:
         return self.group_key(column) if column.family is Family.TEXT else self.comparable(column)
