@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, InstanceOf, PrivateAttr, SerializeAsAny, field_validator, model_validator
 
+from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.result import Category
 from airflow_dq_provider.rules.asset import Asset
 from airflow_dq_provider.rules.fields import (
@@ -100,6 +101,8 @@ class Monitor(MonitorDefaults):
         zone = _standard_zone(self.timezone, default_zone)
         if at is None:
             return datetime.now(zone)
+        if not 1900 <= at.year <= 9000:
+            raise UsageError(f"the scheduled time must be between the years 1900 and 9000, not {at.year}")
         # Rebuilt, because Airflow's pendulum times add days and hours by rules of their own.
         plain = datetime.combine(at.date(), at.time(), at.tzinfo or zone).replace(fold=at.fold)
         return plain.astimezone(zone)

@@ -53,6 +53,10 @@ def test_a_time_with_an_offset_is_moved_to_the_monitors_zone(dq):
     assert json.loads(output)["results"][0]["partition"] == "dt=20260102"
 
 
+def test_a_time_at_the_calendars_edge_is_refused(dq):
+    assert dq("check orders.yaml --url sqlite:///shop.db --at 0001-01-01")[0] == 2
+
+
 def test_history_shows_what_was_stored_and_a_trial_is_not(dq):
     dq("check orders.yaml --url sqlite:///shop.db --at 2026-01-02 --trial")
     assert dq("history orders") == (2, "dq: the store knows no table 'orders'\n")

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from airflow_dq_provider.cli.parser import _command
+from airflow_dq_provider.cli.arguments.common import add_command
 
 
 def add_gate_commands(commands: Any) -> None:
-    status = _command(commands, "status", "status:status", "List the partitions that are blocked or pending")
+    status = add_command(commands, "status", "status:status", "List the partitions that are blocked or pending")
     status.add_argument("table", nargs="?", metavar="TABLE")
     status.add_argument("--releases", action="store_true", help="list who released what, when and why")
 
-    release = _command(commands, "release", "release:release", "Accept a partition's failures and missing gates")
+    release = add_command(commands, "release", "release:release", "Accept a partition's failures and missing gates")
     release.add_argument("table", metavar="TABLE")
     release.add_argument("--reason", metavar="TEXT", help="why the data may be used as it is")
     release.add_argument("--by", metavar="NAME", help="who decides (default: your login name)")

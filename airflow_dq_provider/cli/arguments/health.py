@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from airflow_dq_provider.cli.parser import _add_rules, _add_url_and_time, _command, _count
+from airflow_dq_provider.cli.arguments.common import add_command, add_rules, add_url_and_time, positive_count
 from airflow_dq_provider.model.health import GROUPINGS
 
 
@@ -12,21 +12,23 @@ def add_health_commands(commands: Any) -> None:
     health = commands.add_parser("health", help=summary, description=summary)
     group = health.add_subparsers(required=True, metavar="COMMAND")
 
-    run = _command(group, "run", "health:run", "Score tables, and store the scores")
-    _add_rules(run, nargs="*")
-    _add_url_and_time(run)
+    run = add_command(group, "run", "health:run", "Score tables, and store the scores")
+    add_rules(run, nargs="*")
+    add_url_and_time(run)
     run.add_argument(
         "--database", action="append", default=[], metavar="NAME", help="with --url: score all its tables ('*': all)"
     )
 
-    show = _command(group, "show", "health:show", "Show the stored scores")
+    show = add_command(group, "show", "health:show", "Show the stored scores")
     subject = show.add_mutually_exclusive_group()
     subject.add_argument("table", nargs="?", metavar="TABLE", help="show this table's features")
     subject.add_argument("--by", choices=GROUPINGS, help="rank groups of tables")
     show.add_argument("--conn-id", help="the connection or warehouse, where the name is ambiguous")
 
     for parser in (run, show):
-        parser.add_argument("--limit", type=_count, default=20, help="how many rows to print (default: 20; JSON: all)")
+        parser.add_argument(
+            "--limit", type=positive_count, default=20, help="how many rows to print (default: 20; JSON: all)"
+        )
         parser.add_argument("--fail-under", type=_score, metavar="N", help="exit with 1 if the score is below N")
 
 

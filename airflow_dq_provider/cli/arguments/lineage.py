@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from airflow_dq_provider.cli.parser import _command, _count
+from airflow_dq_provider.cli.arguments.common import add_command, positive_count
 
 _CONN_ID_HELP = "the warehouse or a gate's connection, where the name is ambiguous"
 
 
 def add_lineage_commands(commands: Any) -> None:
-    impact = _command(commands, "impact", "impact:impact", "Show what a failure of a table, column or task reaches")
+    impact = add_command(commands, "impact", "impact:impact", "Show what a failure of a table, column or task reaches")
     impact.add_argument("name", metavar="TABLE[.COLUMN]|DAG.TASK")
     impact.add_argument("--conn-id", help=_CONN_ID_HELP)
 
@@ -18,14 +18,14 @@ def add_lineage_commands(commands: Any) -> None:
     lineage = group.add_subparsers(required=True, metavar="COMMAND")
 
     for direction, verb in {"upstream": "is made from", "downstream": "feeds"}.items():
-        trace = _command(lineage, direction, "lineage:trace", f"Show what a table or column {verb}")
+        trace = add_command(lineage, direction, "lineage:trace", f"Show what a table or column {verb}")
         trace.set_defaults(direction=direction)
         trace.add_argument("name", metavar="TABLE[.COLUMN]")
-        trace.add_argument("--depth", type=_count, metavar="N", help="how many steps to follow (default: all)")
+        trace.add_argument("--depth", type=positive_count, metavar="N", help="how many steps to follow (default: all)")
         trace.add_argument("--format", choices=["tree", "json", "mermaid"], default="tree")
         trace.add_argument("--conn-id", help=_CONN_ID_HELP)
 
-    parse = _command(lineage, "parse", "parse:parse", "Show the lineage of SQL files, and store nothing")
+    parse = add_command(lineage, "parse", "parse:parse", "Show the lineage of SQL files, and store nothing")
     parse.add_argument("files", nargs="+", type=Path, metavar="FILE")
     parse.add_argument("--dialect", help="the SQL dialect, such as hive, spark, trino, postgres or mysql")
     parse.add_argument("--schema", type=Path, metavar="FILE", help="JSON that gives each table its columns, in order")
@@ -33,7 +33,7 @@ def add_lineage_commands(commands: Any) -> None:
     parse.add_argument("--var", action="append", default=[], metavar="NAME=VALUE", help="a value for ${NAME}")
     parse.add_argument("--strict", action="store_true", help="exit with status 1 if anything was not understood")
 
-    load = _command(lineage, "import", "lineage_import:import_files", "Load SQL files or query logs")
+    load = add_command(lineage, "import", "lineage_import:import_files", "Load SQL files or query logs")
     load.add_argument("path", type=Path, metavar="FOLDER", help="a folder or one file: .sql, .hql, .csv or .jsonl")
     place = load.add_mutually_exclusive_group()
     place.add_argument("--conn-id", help="the Airflow connection of the warehouse that the SQL runs on")
@@ -42,12 +42,12 @@ def add_lineage_commands(commands: Any) -> None:
     load.add_argument("--dialect", help="the SQL dialect (default: the warehouse's)")
     load.add_argument("--database", help="the database of unqualified tables (default: the warehouse's)")
 
-    export = _command(lineage, "export", "lineage:export", "Write all lineage for another tool", json=False)
+    export = add_command(lineage, "export", "lineage:export", "Write all lineage for another tool", json=False)
     export.add_argument("--format", choices=["openlineage", "neo4j"], default="openlineage")
     export.add_argument("--output", type=Path, help="the file (default: standard output), or for neo4j the folder")
     export.add_argument("--namespace", default="default", help="the jobs' OpenLineage namespace (default: default)")
 
-    _command(lineage, "problems", "lineage:problems", "List the recorded SQL that was not understood")
+    add_command(lineage, "problems", "lineage:problems", "List the recorded SQL that was not understood")
 
-    forget = _command(lineage, "forget", "lineage:forget", "Remove a retired DAG, task or file", json=False)
+    forget = add_command(lineage, "forget", "lineage:forget", "Remove a retired DAG, task or file", json=False)
     forget.add_argument("name", metavar="DAG[.TASK]")

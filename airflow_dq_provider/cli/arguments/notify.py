@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from airflow_dq_provider.cli.parser import _add_rules, _command
+from airflow_dq_provider.cli.arguments.common import add_command, add_rules
 
 
 def add_notify_commands(commands: Any) -> None:
@@ -11,8 +11,10 @@ def add_notify_commands(commands: Any) -> None:
         required=True, metavar="COMMAND"
     )
 
-    trial = _command(notify, "test", "notify:send_trial", "Send a trial message to the rules' destinations, or to one")
-    _add_rules(trial, "*")
+    trial = add_command(
+        notify, "test", "notify:send_trial", "Send a trial message to the rules' destinations, or to one"
+    )
+    add_rules(trial, "*")
     trial.add_argument("--channel", help="dingtalk, slack, feishu, wecom, email or webhook")
     trial.add_argument("--conn-id", help="the Airflow connection")
     trial.add_argument("--to", action="append", metavar="ADDRESS", help="an email's recipient; may be repeated")
@@ -20,7 +22,9 @@ def add_notify_commands(commands: Any) -> None:
     trial.add_argument("--at-all", action="store_true", help="mention everyone")
     trial.add_argument("--language", help="en or zh (default: en)")
 
-    _command(notify, "waiting", "notify:list_waiting", "List the alerts that have not been sent, and why")
+    add_command(notify, "waiting", "notify:list_waiting", "List the alerts that have not been sent, and why")
 
-    discard = _command(notify, "discard", "notify:discard", "Delete the alerts that wait for a connection", json=False)
+    discard = add_command(
+        notify, "discard", "notify:discard", "Delete the alerts that wait for a connection", json=False
+    )
     discard.add_argument("conn_id", metavar="CONN_ID")

@@ -3,25 +3,27 @@
 import argparse
 from typing import Any
 
-from airflow_dq_provider.cli.parser import _add_url_and_time, _command, _count
+from airflow_dq_provider.cli.arguments.common import add_command, add_url_and_time, positive_count
 
 
 def add_table_commands(commands: Any) -> None:
-    history = _command(commands, "history", "history:history", "Show a table's stored results")
+    history = add_command(commands, "history", "history:history", "Show a table's stored results")
     _add_result_filters(history)
-    history.add_argument("--limit", type=_count, default=30, help="how many reports (default: 30)")
+    history.add_argument("--limit", type=positive_count, default=30, help="how many reports (default: 30)")
 
-    rows = _command(commands, "rows", "rows:rows", "Show the rows behind a table's latest red or orange result")
+    rows = add_command(commands, "rows", "rows:rows", "Show the rows behind a table's latest red or orange result")
     _add_result_filters(rows)
     rows.add_argument("--url", help="connect to this warehouse, without Airflow, in place of the connection")
-    rows.add_argument("--limit", type=_count, default=20, help="how many rows (default: 20)")
+    rows.add_argument("--limit", type=positive_count, default=20, help="how many rows (default: 20)")
 
-    suggest = _command(commands, "suggest", "suggest:suggest", "Profile a table, and print a rule file for it")
+    suggest = add_command(commands, "suggest", "suggest:suggest", "Profile a table, and print a rule file for it")
     suggest.add_argument("table", metavar="TABLE")
     suggest.add_argument("--conn-id", help="the Airflow connection")
-    _add_url_and_time(suggest)
+    add_url_and_time(suggest)
     suggest.add_argument("--partition", help="a partition expression (default: the table's daily partition, if any)")
-    suggest.add_argument("--partitions", type=_count, default=31, metavar="N", help="how many to profile (default: 31)")
+    suggest.add_argument(
+        "--partitions", type=positive_count, default=31, metavar="N", help="how many to profile (default: 31)"
+    )
 
 
 def _add_result_filters(parser: argparse.ArgumentParser) -> None:
