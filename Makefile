@@ -33,7 +33,8 @@ test-oldest: $(OLDEST)/bin/python | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $< --constraint constraints-oldest.txt --group oldest \
 		--reinstall-package airflow-dq-provider "$$(echo $(OLDEST)/work/*.whl)[$(OLDEST_EXTRAS)]"
 	cp -R pyproject.toml README.md dags docs example_rules tests $(OLDEST)/work
-	cd $(OLDEST)/work && ../bin/pytest -n 2 --dist loadfile -ra -m "not engine" $(OLDEST_TESTS) $(ARGS)
+	cd $(OLDEST)/work && ../bin/pytest -n 2 --dist loadfile --no-loadscope-reorder -ra -m "not engine" \
+		$(OLDEST_TESTS) $(ARGS)
 
 lint: .venv/.extra-dev
 	$(BIN)/ruff check
