@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Unpack
 
 from airflow.sdk import XComArg
 
-from airflow_dq_provider.integration.gate_arguments import (
+from airflow_dq_provider.integration.gates.arguments import (
     MonitorArguments,
     Names,
     OtherTable,
@@ -17,8 +17,8 @@ from airflow_dq_provider.integration.gate_arguments import (
     Scalar,
     Templated,
 )
-from airflow_dq_provider.integration.gate_asset import quality_asset
-from airflow_dq_provider.integration.gate_operator import GateOperator, given
+from airflow_dq_provider.integration.gates.asset import quality_asset
+from airflow_dq_provider.integration.gates.base_operator import GateOperator, given
 
 __all__ = [
     "CrossTableDiffOperator",

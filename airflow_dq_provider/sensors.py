@@ -8,15 +8,15 @@ from airflow.sdk import BaseSensorOperator
 from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from airflow_dq_provider.integration.gate_operator import given, task_failure
-from airflow_dq_provider.integration.gate_templates import is_templated
-from airflow_dq_provider.integration.gate_time import dag_zone, read_time, scheduled_times
+from airflow_dq_provider.integration.gates.base_operator import given, task_failure
+from airflow_dq_provider.integration.gates.scheduled_time import dag_zone, read_time, scheduled_times
+from airflow_dq_provider.integration.gates.templates import is_templated
 from airflow_dq_provider.model.errors import StoreError, UsageError
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_dq_provider.integration.gate_wait import Wait
+    from airflow_dq_provider.integration.gates.wait import Wait
 
 __all__ = ["QualityGateSensor"]
 
@@ -66,7 +66,7 @@ class QualityGateSensor(BaseSensorOperator):
 
     def execute_complete(self, context: "Context", event: dict[str, str], deadline: float) -> None:
         """Look again, since a gate may have begun while this task waited for a worker."""
-        from airflow_dq_provider.integration.gate_wait import QualityGateTrigger
+        from airflow_dq_provider.integration.gates.wait import QualityGateTrigger
 
         try:
             if "error" in event:
@@ -90,7 +90,7 @@ class QualityGateSensor(BaseSensorOperator):
         )
 
     def poke(self, context: "Context") -> bool:
-        from airflow_dq_provider.integration.gate_wait import look
+        from airflow_dq_provider.integration.gates.wait import look
 
         try:
             clearance = look(self._waits(context))
@@ -108,7 +108,7 @@ class QualityGateSensor(BaseSensorOperator):
         return given(conn_id=self.conn_id, table=self.table, partition=self.partition, timezone=self.timezone)
 
     def _validate(self) -> None:
-        from airflow_dq_provider.integration.gate_monitors import validate
+        from airflow_dq_provider.integration.gates.monitors import validate
 
         if (self.table is None) == (self.inputs_of is None) or (self.inputs_of and (self.conn_id or self.partition)):
             raise UsageError("give either table, with its conn_id and partition, or inputs_of")
@@ -124,11 +124,11 @@ class QualityGateSensor(BaseSensorOperator):
 
     def _waits(self, context: "Context") -> "list[Wait]":
         from airflow_dq_provider.api import open_warehouses
-        from airflow_dq_provider.integration.gate_monitors import place_of
-        from airflow_dq_provider.integration.gate_wait import Wait
+        from airflow_dq_provider.integration.gates.monitors import place_of
+        from airflow_dq_provider.integration.gates.wait import Wait
 
         if self.inputs_of is not None:
-            from airflow_dq_provider.integration.input_waits import input_waits
+            from airflow_dq_provider.integration.gates.input_waits import input_waits
 
             return input_waits(self, context, self._since)
         # Left out, the partition is the whole table, whatever the default in dq.yaml.

@@ -8,7 +8,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_dq_provider import operators
 from airflow_dq_provider.checks.kinds import KINDS
-from airflow_dq_provider.integration.gate_arguments import RuleArguments, TaskArguments
+from airflow_dq_provider.integration.gates.arguments import RuleArguments, TaskArguments
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.operators import (
     CrossTableDiffOperator,

@@ -7,7 +7,7 @@ import pytest
 from airflow.sdk import DAG
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, TaskDeferred
 
-from airflow_dq_provider.integration.gate_wait import QualityGateTrigger
+from airflow_dq_provider.integration.gates.wait import QualityGateTrigger
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.partition_range import members

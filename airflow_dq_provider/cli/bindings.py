@@ -12,14 +12,14 @@ from airflow_dq_provider.model.errors import StoreError, UsageError
 from airflow_dq_provider.model.report_text import printable
 
 if TYPE_CHECKING:
-    from airflow_dq_provider.integration.bindings_advice import Writer
-    from airflow_dq_provider.integration.bindings_survey import Attachment, Survey
+    from airflow_dq_provider.integration.bindings.advice import Writer
+    from airflow_dq_provider.integration.bindings.survey import Attachment, Survey
 
 
 def bindings(arguments: Namespace) -> int:
     with warnings_to_stderr():
-        from airflow_dq_provider.integration.bindings_advice import find_writers
-        from airflow_dq_provider.integration.bindings_survey import survey
+        from airflow_dq_provider.integration.bindings.advice import find_writers
+        from airflow_dq_provider.integration.bindings.survey import survey
         from airflow_dq_provider.integration.known_dags import AirflowDatabaseError
 
         if (folder := settings.rules_folder()) is None:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from airflow_dq_provider.api import open_store
 from airflow_dq_provider.cli.context import find_table
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json
-from airflow_dq_provider.integration.gate_resume import resume
+from airflow_dq_provider.integration.gates.resume import resume
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.gate_state import PartitionState
 from airflow_dq_provider.model.partition import Partition

@@ -16,8 +16,8 @@ from airflow_dq_provider.health.scores import best_fixes
 from airflow_dq_provider.health.targets import Target, find_targets
 from airflow_dq_provider.health_api import load_health_rules
 from airflow_dq_provider.integration.alerts import airflow_notifier
-from airflow_dq_provider.integration.gate_store import open_shared_store
-from airflow_dq_provider.integration.gate_time import dag_zone, scheduled_times
+from airflow_dq_provider.integration.gates.scheduled_time import dag_zone, scheduled_times
+from airflow_dq_provider.integration.gates.store import open_shared_store
 from airflow_dq_provider.model.errors import DataQualityError
 from airflow_dq_provider.model.health import Problem
 from airflow_dq_provider.rules.health_settings import HealthSettings

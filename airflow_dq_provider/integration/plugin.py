@@ -5,7 +5,7 @@ from airflow.sdk.plugins_manager import AirflowPlugin
 
 from airflow_dq_provider import settings
 from airflow_dq_provider.integration import web
-from airflow_dq_provider.integration.listener import LineageListener
+from airflow_dq_provider.integration.listener.hooks import LineageListener
 
 
 class DataQualityPlugin(AirflowPlugin):

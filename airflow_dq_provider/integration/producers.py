@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from airflow_dq_provider.integration.gate_operator import is_gate
+from airflow_dq_provider.integration.gates.base_operator import is_gate
 
 _IDLE_KINDS = {"EmptyOperator", "BaseSensorOperator", "SkipMixin"}
 

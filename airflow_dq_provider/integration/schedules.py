@@ -11,8 +11,8 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_dq_provider import settings
 from airflow_dq_provider.checks.monitors import load_despite_problems
-from airflow_dq_provider.integration.gate_asset import quality_asset
-from airflow_dq_provider.integration.gate_operator import GateOperator
+from airflow_dq_provider.integration.gates.asset import quality_asset
+from airflow_dq_provider.integration.gates.base_operator import GateOperator
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.monitor import Monitor

@@ -13,7 +13,7 @@ from airflow_dq_provider.alerts.watchdog import watch_table
 from airflow_dq_provider.checks.monitors import load_despite_problems
 from airflow_dq_provider.integration.alerts import airflow_notifier
 from airflow_dq_provider.integration.connections import source_for
-from airflow_dq_provider.integration.gate_store import open_shared_store
+from airflow_dq_provider.integration.gates.store import open_shared_store
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.report_text import printable
 from airflow_dq_provider.model.table import Table

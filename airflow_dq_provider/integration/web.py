@@ -42,11 +42,11 @@ class _LazyApp:
         await self._app(scope, receive, send)
 
 
-def fastapi_apps() -> list[dict[str, Any]]:
+def fastapi_apps() -> list[Any]:
     return [{"name": _NAME, "url_prefix": f"/{ROUTE}", "app": _LazyApp()}]
 
 
-def external_views() -> list[dict[str, Any]]:
+def external_views() -> list[Any]:
     return [
         {
             "name": _NAME,

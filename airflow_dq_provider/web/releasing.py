@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from airflow_dq_provider.integration.gate_resume import resume
+from airflow_dq_provider.integration.gates.resume import resume
 from airflow_dq_provider.model.gate_state import PartitionState
 from airflow_dq_provider.store.columns import NAME_LENGTH
 from airflow_dq_provider.store.gate_states import lock_state

@@ -7,7 +7,7 @@ from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
 from airflow.sdk.lineage import get_hook_lineage_collector
 
 from airflow_dq_provider.api import open_store
-from airflow_dq_provider.integration.listener import LineageListener
+from airflow_dq_provider.integration.listener.hooks import LineageListener
 from tests.gates import context_of, prepare
 
 

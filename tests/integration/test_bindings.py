@@ -214,7 +214,7 @@ def test_a_parse_does_not_import_the_checks(rules):
     (rules / "bindings.yaml").write_text("pipeline.load: good.yaml")
     script = """
 import sys
-import airflow_dq_provider.integration.bindings_policy
+import airflow_dq_provider.integration.bindings.policy
 from airflow.sdk import DAG, BaseOperator
 from airflow.settings import dag_policy
 dag = DAG("pipeline")

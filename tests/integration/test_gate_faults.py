@@ -17,7 +17,7 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from airflow_dq_provider.alerts import delivery
 from airflow_dq_provider.api import open_store
-from airflow_dq_provider.integration import gate_store
+from airflow_dq_provider.integration.gates import store as gate_store
 from airflow_dq_provider.operators import DataQualityOperator, NullCheckOperator
 from airflow_dq_provider.store.alert_tables import alerts
 from airflow_dq_provider.store.database import Store
@@ -37,7 +37,7 @@ GATES = 32
 processes = multiprocessing.get_context("forkserver")
 SLOW_IMPORTS = """
     alembic.command alembic.config airflow.models.connection airflow.serialization.serialized_objects psycopg2
-    airflow_dq_provider.integration.gate_task airflow_dq_provider.warehouses.engines.sqlite
+    airflow_dq_provider.integration.gates.task airflow_dq_provider.warehouses.engines.sqlite
     airflow.dag_processing.dagbag airflow.models.serialized_dag airflow_dq_provider.lineage.graph networkx requests
 """
 processes.set_forkserver_preload([__name__, *SLOW_IMPORTS.split()])

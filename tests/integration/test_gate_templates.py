@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jinja2.sandbox import SandboxedEnvironment
 
-from airflow_dq_provider.integration.gate_templates import render_sql
+from airflow_dq_provider.integration.gates.templates import render_sql
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.operators import CustomSQLOperator, DataQualityOperator, RowCountOperator
 from tests.gates import new_dag, run_task, warehouse

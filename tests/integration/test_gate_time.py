@@ -6,7 +6,7 @@ import pytest
 from airflow.sdk import CronTriggerTimetable
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_dq_provider.integration.gate_time import scheduled_times
+from airflow_dq_provider.integration.gates.scheduled_time import scheduled_times
 from airflow_dq_provider.operators import NullCheckOperator, RowCountOperator, quality_asset
 from tests.gates import FIRED, context_of, dag_run, new_dag, run_task, state_of, warehouse
 

@@ -8,7 +8,7 @@ from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG
 from airflow.sdk.exceptions import AirflowFailException, TaskDeferred
 
-from airflow_dq_provider.integration.gate_wait import Wait, look
+from airflow_dq_provider.integration.gates.wait import Wait, look
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.operators import NullCheckOperator, RowCountOperator
 from airflow_dq_provider.sensors import QualityGateSensor

@@ -17,7 +17,7 @@ from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG, Asset, task_group
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_dq_provider.integration import listener
+from airflow_dq_provider.integration.listener import hooks as listener
 from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.lineage import Job
 from airflow_dq_provider.model.table import Table

@@ -7,7 +7,7 @@ from airflow import plugins_manager
 from airflow.settings import get_policy_plugin_manager
 
 from airflow_dq_provider import settings
-from airflow_dq_provider.integration import bindings_policy
+from airflow_dq_provider.integration.bindings import policy as bindings_policy
 from airflow_dq_provider.integration.doctor.findings import Area, Finding
 from airflow_dq_provider.model.errors import UsageError
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from airflow_dq_provider import settings
 from airflow_dq_provider.checks.check import counted
 from airflow_dq_provider.checks.monitors import load_despite_problems
-from airflow_dq_provider.integration.bindings_survey import survey
+from airflow_dq_provider.integration.bindings.survey import survey
 from airflow_dq_provider.integration.doctor.findings import Area, Finding
 from airflow_dq_provider.integration.known_dags import AirflowDatabaseError, dags_in_database
 from airflow_dq_provider.model.errors import UsageError

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from airflow_dq_provider import settings
 from airflow_dq_provider.integration.doctor.findings import Area, Finding
-from airflow_dq_provider.integration.gate_store import remote_executor
+from airflow_dq_provider.integration.gates.store import remote_executor
 from airflow_dq_provider.model.errors import DataQualityError
 from airflow_dq_provider.store.alerts import waiting_deliveries
 from airflow_dq_provider.store.database import Store

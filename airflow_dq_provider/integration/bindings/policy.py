@@ -19,7 +19,7 @@ def dag_policy(dag: Any) -> None:
         return
     from airflow.exceptions import AirflowClusterPolicyViolation
 
-    from airflow_dq_provider.integration.bindings import attach_gates
+    from airflow_dq_provider.integration.bindings.attach import attach_gates
 
     try:
         attach_gates(dag, folder)

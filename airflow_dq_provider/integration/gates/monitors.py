@@ -8,7 +8,7 @@ from typing import Any
 
 from airflow_dq_provider import settings
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
-from airflow_dq_provider.integration.gate_templates import is_templated
+from airflow_dq_provider.integration.gates.templates import is_templated
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.files import may_publish
 from airflow_dq_provider.rules.monitor import Monitor

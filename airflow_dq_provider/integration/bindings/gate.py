@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow_dq_provider import settings
-from airflow_dq_provider.integration.bindings_events import take_over_events
-from airflow_dq_provider.integration.gate_operator import GateOperator
+from airflow_dq_provider.integration.bindings.events import take_over_events
+from airflow_dq_provider.integration.gates.base_operator import GateOperator
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.files import may_publish
 

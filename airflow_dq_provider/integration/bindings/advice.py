@@ -7,8 +7,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.integration.bindings_survey import Attachment
-from airflow_dq_provider.integration.bindings_wiring import GATE_SUFFIX
+from airflow_dq_provider.integration.bindings.survey import Attachment
+from airflow_dq_provider.integration.bindings.wiring import GATE_SUFFIX
 from airflow_dq_provider.integration.connections import source_for
 from airflow_dq_provider.integration.schedules import file_of
 from airflow_dq_provider.model.errors import UsageError

@@ -5,9 +5,9 @@ from typing import Any
 from airflow.sdk import Asset, TriggerRule
 from airflow.sdk.definitions.asset import AssetRef
 
-from airflow_dq_provider.integration.bindings_events import hand_over_events
-from airflow_dq_provider.integration.bindings_gate import BoundGate
-from airflow_dq_provider.integration.gate_mapping import is_expanded
+from airflow_dq_provider.integration.bindings.events import hand_over_events
+from airflow_dq_provider.integration.bindings.gate import BoundGate
+from airflow_dq_provider.integration.gates.mapping import is_expanded
 
 GATE_SUFFIX = "_quality_gate"
 # They tell a task that failed from one whose upstream did, or the producer's failure from the gate's.

@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from airflow_dq_provider.integration.bindings_refusals import Bypasses, why_no_gate
-from airflow_dq_provider.integration.bindings_wiring import insert_gate
+from airflow_dq_provider.integration.bindings.refusals import Bypasses, why_no_gate
+from airflow_dq_provider.integration.bindings.wiring import insert_gate
 from airflow_dq_provider.rules.bindings import Bindings
 from airflow_dq_provider.rules.files import BINDINGS, files_named
 from airflow_dq_provider.rules.problems import Problems

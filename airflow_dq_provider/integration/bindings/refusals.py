@@ -6,7 +6,7 @@ from typing import Any
 
 from airflow.sdk import AssetAlias, TriggerRule
 
-from airflow_dq_provider.integration.bindings_wiring import gate_id, has_gate, outlets_of
+from airflow_dq_provider.integration.bindings.wiring import gate_id, has_gate, outlets_of
 
 _FAIL_WITH_ANY = {TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS}
 _NEED_ONE_SUCCESS = {TriggerRule.ONE_SUCCESS, TriggerRule.ALL_DONE_MIN_ONE_SUCCESS}

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
-from airflow_dq_provider.integration.gate_store import open_shared_store
+from airflow_dq_provider.integration.gates.store import open_shared_store
 from airflow_dq_provider.model.errors import StoreError, UsageError
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report_text import printable

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from airflow_dq_provider.integration.gate_roster import RunGates
+from airflow_dq_provider.integration.gates.roster import RunGates
 from airflow_dq_provider.integration.lineage_sources import LineageSources
 from airflow_dq_provider.integration.producers import gates_after
 from airflow_dq_provider.model.assignment import Assignment

@@ -8,12 +8,12 @@ from typing import Any
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from airflow_dq_provider.integration.alerts import airflow_notifier
-from airflow_dq_provider.integration.gate_asset import event_extra, quality_asset
-from airflow_dq_provider.integration.gate_lineage import refuse_unwritten
-from airflow_dq_provider.integration.gate_operator import GateOperator
-from airflow_dq_provider.integration.gate_roster import RunGates
-from airflow_dq_provider.integration.gate_store import open_shared_store
-from airflow_dq_provider.integration.gate_time import dag_zone, scheduled_times
+from airflow_dq_provider.integration.gates.asset import event_extra, quality_asset
+from airflow_dq_provider.integration.gates.base_operator import GateOperator
+from airflow_dq_provider.integration.gates.lineage import refuse_unwritten
+from airflow_dq_provider.integration.gates.roster import RunGates
+from airflow_dq_provider.integration.gates.scheduled_time import dag_zone, scheduled_times
+from airflow_dq_provider.integration.gates.store import open_shared_store
 from airflow_dq_provider.model.errors import StoreError, UsageError
 from airflow_dq_provider.model.gate_state import Standing
 from airflow_dq_provider.model.report import Attempt, CombinedReport, Gate, Report

@@ -9,8 +9,8 @@ from airflow.sdk.definitions.param import process_params
 
 from airflow_dq_provider.integration.lineage_catalog import StoredCatalog
 from airflow_dq_provider.integration.lineage_sources import LineageSources
-from airflow_dq_provider.integration.listener import has_sql, table_assets
-from airflow_dq_provider.integration.listener_work import scripts_of
+from airflow_dq_provider.integration.listener.hooks import has_sql, table_assets
+from airflow_dq_provider.integration.listener.work import scripts_of
 from airflow_dq_provider.lineage.flow import parse
 from airflow_dq_provider.lineage.result import Read
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling

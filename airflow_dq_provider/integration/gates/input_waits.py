@@ -12,11 +12,11 @@ from croniter import croniter
 
 from airflow_dq_provider import settings
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
-from airflow_dq_provider.integration.gate_store import open_shared_store
-from airflow_dq_provider.integration.gate_time import dag_zone, scheduled_times
-from airflow_dq_provider.integration.gate_wait import Wait
+from airflow_dq_provider.integration.gates.scheduled_time import dag_zone, scheduled_times
+from airflow_dq_provider.integration.gates.store import open_shared_store
+from airflow_dq_provider.integration.gates.task_inputs import find_inputs
+from airflow_dq_provider.integration.gates.wait import Wait
 from airflow_dq_provider.integration.lineage_sources import LineageSources
-from airflow_dq_provider.integration.task_inputs import find_inputs
 from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.lineage.ranges import is_known_to_read, later_partitions
 from airflow_dq_provider.lineage.result import Read

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
-from airflow_dq_provider.integration.gate_asset import quality_asset
-from airflow_dq_provider.integration.gate_templates import SQL_KEYS, is_templated, render_sql
-from airflow_dq_provider.integration.gate_time import read_time
+from airflow_dq_provider.integration.gates.asset import quality_asset
+from airflow_dq_provider.integration.gates.scheduled_time import read_time
+from airflow_dq_provider.integration.gates.templates import SQL_KEYS, is_templated, render_sql
 from airflow_dq_provider.integration.web_link import ResultLink
 from airflow_dq_provider.model.errors import DataQualityError, UsageError
 
@@ -104,7 +104,7 @@ class GateOperator(BaseOperator):
 
     def monitors(self) -> "list[Monitor]":
         """Load the rules. The arguments have to be rendered by now."""
-        from airflow_dq_provider.integration.gate_monitors import monitors_of
+        from airflow_dq_provider.integration.gates.monitors import monitors_of
 
         return self.own(monitors_of(self.monitor_keys(), self.rules, self.dag_folder))
 
@@ -114,7 +114,7 @@ class GateOperator(BaseOperator):
 
     def execute(self, context: "Context") -> dict[str, Any]:
         from airflow_dq_provider.api import open_warehouses
-        from airflow_dq_provider.integration.gate_task import run_task
+        from airflow_dq_provider.integration.gates.task import run_task
 
         stopped = threading.Event()
         try:
@@ -139,7 +139,7 @@ class GateOperator(BaseOperator):
         return _assets(self.monitor_keys(), self.rules, self.dag_folder, self.outlets)
 
     def _validate(self) -> None:
-        from airflow_dq_provider.integration.gate_monitors import validate
+        from airflow_dq_provider.integration.gates.monitors import validate
 
         validate(self.monitor_keys(), self.rules)
         if not (self.at is None or isinstance(self.at, datetime) or is_templated(self.at)):
@@ -208,7 +208,7 @@ def _folder_of(dag: Any) -> Path | None:
 def _assets(keys: Mapping[str, Any], rules: Any, dag_folder: Path | None, outlets: Iterable[Any]) -> list[Any]:
     """The outlets to add for publishing."""
     if isinstance(rules, str) and not is_templated(rules):
-        from airflow_dq_provider.integration.gate_monitors import publishing_monitors
+        from airflow_dq_provider.integration.gates.monitors import publishing_monitors
 
         places = [
             {"conn_id": monitor.conn_id, "table": monitor.table, **keys}

@@ -7,7 +7,7 @@ from typing import Any
 
 import pendulum
 
-from airflow_dq_provider.integration.gate_asset import event_times
+from airflow_dq_provider.integration.gates.asset import event_times
 from airflow_dq_provider.model.errors import UsageError
 
 

@@ -47,7 +47,7 @@ class LineageListener:
             self._earlier_counts = {_key(entry): entry.count for entry in _hook_statements()}
             self._has_gates = False
             # A DAG that has a gate has imported its module.
-            if f"{_PACKAGE}.integration.gate_operator" in sys.modules:
+            if f"{_PACKAGE}.integration.gates.base_operator" in sys.modules:
                 from airflow_dq_provider.integration.producers import gates_after
 
                 self._has_gates = bool(gates_after(task_instance.task, at_any_distance=has_sql(task_instance.task)))
@@ -123,7 +123,7 @@ def _key(entry: Any) -> tuple[int, int]:
 
 
 def _recording() -> Any:
-    return import_module(f"{_PACKAGE}.integration.listener_recording")
+    return import_module(f"{_PACKAGE}.integration.listener.recording")
 
 
 @contextmanager

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from airflow.sdk.definitions.param import process_params
 
 from airflow_dq_provider.checks.cycles import current_cycle
-from airflow_dq_provider.integration import gate_mapping
-from airflow_dq_provider.integration.gate_monitors import is_path, monitors_of, place_of
-from airflow_dq_provider.integration.gate_operator import GateOperator, is_gate
-from airflow_dq_provider.integration.gate_templates import is_templated
-from airflow_dq_provider.integration.gate_time import dag_zone, scheduled_times
+from airflow_dq_provider.integration.gates import mapping as gate_mapping
+from airflow_dq_provider.integration.gates.base_operator import GateOperator, is_gate
+from airflow_dq_provider.integration.gates.monitors import is_path, monitors_of, place_of
+from airflow_dq_provider.integration.gates.scheduled_time import dag_zone, scheduled_times
+from airflow_dq_provider.integration.gates.templates import is_templated
 from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.report import Gate

@@ -10,10 +10,10 @@ from typing import Any
 
 from airflow.sdk.lineage import MAX_COLLECTED_EXTRA
 
-from airflow_dq_provider.integration.gate_store import open_shared_store
+from airflow_dq_provider.integration.gates.store import open_shared_store
 from airflow_dq_provider.integration.lineage_catalog import StoredCatalog
 from airflow_dq_provider.integration.lineage_sources import LineageSources
-from airflow_dq_provider.integration.listener_work import scripts_of
+from airflow_dq_provider.integration.listener.work import scripts_of
 from airflow_dq_provider.lineage import parse_lineage
 from airflow_dq_provider.lineage.work import Work
 from airflow_dq_provider.model.errors import StoreError
@@ -34,7 +34,7 @@ def preload() -> None:
 
 def record_start(instance: Any, deadline: float) -> None:
     """For a task that gates follow: they become pending, and can tell that its lineage is still to come."""
-    from airflow_dq_provider.integration.listener_gates import mark_gates_pending
+    from airflow_dq_provider.integration.listener.gates import mark_gates_pending
 
     run = _run(instance, "running")
     with closing(open_shared_store()) as store:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from airflow_dq_provider import settings
-from airflow_dq_provider.integration.listener import patience_seconds
+from airflow_dq_provider.integration.listener.hooks import patience_seconds
 from airflow_dq_provider.integration.producers import producers_before
 from airflow_dq_provider.lineage.written import missed_partition
 from airflow_dq_provider.model.errors import StoreError

@@ -1,0 +1,1 @@
+"""Gates that a cluster policy adds from bindings.yaml."""

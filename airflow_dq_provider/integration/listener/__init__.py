@@ -1,0 +1,1 @@
+"""Records each task's lineage."""
