@@ -5,7 +5,7 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,\
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile -ra
 
-# The oldest supported dependencies, on the newest supported Python. Airflow 3.2.0 cannot run a task with today's.
+# The oldest supported dependencies, on Python 3.13. The rest are of their day: Airflow 3.2 fails with today's.
 OLDEST := $(CURDIR)/.venv-oldest
 OLDEST_DAY := 2026-04-08
 OLDEST_EXTRAS := postgres,mysql,hive,trino,duckdb,kafka,demo
