@@ -30,4 +30,4 @@ def dag_policy(dag: Any) -> None:
 def _is_our_own(task: Any) -> bool:
     """A task of the watchdog, of the nightly health DAG or of a monitor's own DAG."""
     module = getattr(getattr(task, "python_callable", type(task)), "__module__", None) or ""
-    return module.startswith(f"{__package__}.")
+    return module.startswith("airflow_dq_provider.integration.")
