@@ -35,12 +35,7 @@ WORKLOADS = {
     "keys": Workload("postgres", (Target(PEERS, 4),), rounds=3, has_keys=True),
     "small": Workload("postgres", (Target(PEERS, 1.5),), rounds=11, is_small=True),
     "command": Workload(
-        "postgres",
-        (Target(("soda_command",), 1),),
-        rounds=5,
-        is_small=True,
-        product="product_command",
-        also=("product_command_airflow_cfg",),
+        "postgres", (Target(("soda_command",), 1),), rounds=5, is_small=True, product="product_command"
     ),
     "duckdb": Workload("duckdb", (Target(("floor",), 1 / 1.1),), rounds=5, also=("soda", "dbt", "airflow")),
     "spark": Workload("spark", (Target(("query_per_rule",), 2), Target(("one_query",), 1)), rounds=3),

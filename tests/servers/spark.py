@@ -32,7 +32,8 @@ def hive_settings(folder, port):
         "hive.server2.logging.operation.enabled": "false",
         "hive.exec.scratchdir": folder / "scratch",
         "hive.exec.local.scratchdir": folder / "local",
-        "hive.downloaded.resources.dir": folder / "resources",
+        # One for each session, as by default: sessions that share it race to create and delete it.
+        "hive.downloaded.resources.dir": folder / "${hive.session.id}_resources",
         "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
     }
 

@@ -9,9 +9,9 @@ from benchmarks.peers.environments import programs
 from benchmarks.peers.rules import AT
 
 
-def prepare(job, *, names_store=True):
+def prepare(job):
     command = [programs("product") / "dq", "check", product.write_rules(job), "--url", job.url, "--at", AT.isoformat()]
-    variables = os.environ | (product.store_setting(job) if names_store else {})
+    variables = os.environ | product.store_setting(job)
 
     def validate():
         done = subprocess.run([*command, "--json"], env=variables, stdout=subprocess.PIPE)
