@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from airflow_dq_provider.model import health
 from airflow_dq_provider.model.table import digest
-from airflow_dq_provider.model.values import display
+from airflow_dq_provider.model.values import display, display_bytes
 from airflow_dq_provider.store.releases import MAX_REASON_LENGTH
 from airflow_dq_provider.web.addresses import ROUTE, frames_any_page, task_instance_path, with_query
 from airflow_dq_provider.web.drawing.charts import rule_chart, trend_chart
@@ -75,13 +75,6 @@ def _moment(value: datetime | str) -> Markup:
     return Markup('<time datetime="{}">{:%Y-%m-%d %H:%M} UTC</time>').format(time.isoformat(timespec="seconds"), time)
 
 
-def _size(count: int | None) -> str:
-    if count is None:
-        return ""
-    power = min(max(count.bit_length() - 1, 0) // 10, 5)
-    return f"{count / 1024**power:,.1f} {'KMGTP'[power - 1]}iB" if power else f"{count} B"
-
-
 def _shown(value: object) -> str:
     """Any JSON value, for people."""
     if isinstance(value, bool | dict | list | tuple) or (isinstance(value, float) and not math.isfinite(value)):
@@ -99,7 +92,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {
     "moment": _moment,
-    "size": _size,
+    "size": display_bytes,
     "shown": _shown,
     "grade": health.grade,
     "words": lambda name: name.replace("_", " ").capitalize().replace(" sla", " SLA"),

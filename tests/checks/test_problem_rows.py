@@ -15,7 +15,7 @@ def kept_tables(daily):
 
 
 def test_rows_are_kept_once_however_often_the_rule_runs(engine, capsys):
-    bad = 432 if engine.name in {"sqlite", "duckdb", "postgres", "mysql"} else 3  # the others are slow to insert
+    bad = 432
     rows = [(n, "two\nlines", None if n < bad else 1) for n in range(bad + 2)]
     table = engine.table({"id": "int", "note": "text", "amount": "int"}, rows)
     for _ in range(2):

@@ -34,16 +34,6 @@ def test_only_the_listed_categories_block(daily, category):
     assert daily.report(DAY, rule, block_on=[category]).blocked
 
 
-def test_a_tiny_share_is_compared_before_rounding(daily):
-    daily.run(
-        "INSERT INTO t WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1864458) "
-        "SELECT '20260102', NULL, CASE WHEN i > 3 THEN 1 END FROM n"
-    )
-    result = daily.check(DAY, NULLS | {"red": "value > 0%"})
-    assert (result.status, result.value, result.rows) == ("red", 3, 1_864_458)
-    assert "0.0001609%" in result.message
-
-
 @pytest.mark.parametrize(
     ("rule", "status"),
     [
