@@ -17,9 +17,10 @@ def test_a_rise_of_half_a_fall_to_nothing_and_a_backfill(engine):
 
 
 def test_a_tiny_share_is_compared_before_rounding(engine):
-    digits = engine.table({"n": "int"}, [(n,) for n in range(37)])
+    digits = engine.table({"n": "int", "k": "int"}, [(n, 0) for n in range(37)])
     numbers = f"(SELECT ((a.n * 37 + b.n) * 37 + c.n) * 37 + d.n AS n FROM {digits} a"
-    numbers += "".join(f" CROSS JOIN {digits} {name}" for name in "bcd") + ") numbers"
+    # Hive refuses a cross join.
+    numbers += "".join(f" JOIN {digits} {name} ON {name}.k = a.k" for name in "bcd") + ") numbers"
     engine.run(f"CREATE VIEW {digits}_many AS SELECT n FROM {numbers} WHERE n < 1864458")
     rule = {"check": "invalid_count", "column": "n", "min": 3, "red": "value > 0%"}
     (result,) = run_checks({"table": f"{digits}_many", "rules": [rule]}, url=engine.url).results

@@ -63,8 +63,10 @@ def test_an_instant_arrives_aware_whatever_the_sessions_zone(engine, warehouse):
 
 @on("postgres", "mysql")
 def test_a_refused_login_is_a_lasting_error_without_the_password(engine):
-    url = engine.url.replace("://", "://nobody:s3cret@").replace("@dq@", "@")
-    with opened(url) as (_, warehouse), pytest.raises(CheckError, match=r"cannot connect.*nobody") as caught:
+    # MySQL answers an unknown user with a login method picked at random, and this PostgreSQL takes any password.
+    user = "dq" if engine.name == "mysql" else "nobody"
+    url = engine.url.replace("://", f"://{user}:s3cret@").replace("@dq@", "@")
+    with opened(url) as (_, warehouse), pytest.raises(CheckError, match=f"cannot connect.*['\"]{user}['\"]") as caught:
         warehouse.query("SELECT 1")
     assert not isinstance(caught.value, WarehouseUnavailableError)
     assert "s3cret" not in str(caught.value)
