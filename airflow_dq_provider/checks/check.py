@@ -13,7 +13,7 @@ from pydantic import model_validator
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
-from airflow_dq_provider.model.values import Number, Value, display
+from airflow_dq_provider.model.values import Number, Value, counted, display
 from airflow_dq_provider.rules.dates import has_dates
 from airflow_dq_provider.rules.rule import Rule
 from airflow_dq_provider.warehouses.sql.nodes import Node
@@ -117,7 +117,3 @@ def as_number(value: object, what: str) -> Number:
 
 def of_rows(reading: Reading) -> str:
     return f"{display(reading.value)} of {counted(reading.rows, 'row')}"
-
-
-def counted(count: Value | None, noun: str) -> str:
-    return f"{display(count)} {noun}{'' if count == 1 else 's'}"

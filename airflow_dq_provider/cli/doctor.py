@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict
 
-from airflow_dq_provider.checks.check import counted
 from airflow_dq_provider.cli.output import print_json, print_table, warnings_to_stderr
+from airflow_dq_provider.model.values import counted
 
 
 def doctor(arguments: Namespace) -> int:

@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from airflow_dq_provider.checks.advice import warnings_for
-from airflow_dq_provider.checks.check import counted
 from airflow_dq_provider.checks.kinds import KINDS, STREAM_KINDS
 from airflow_dq_provider.checks.monitors import load_monitors
 from airflow_dq_provider.cli.output import print_json
 from airflow_dq_provider.model.report_text import printable
+from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.json_schema import rule_file_schema, shared_file_schema
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import Place, Problem, RulesError

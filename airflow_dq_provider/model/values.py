@@ -88,3 +88,7 @@ def _with_unit(value: Value | None, sizes: dict[str, int]) -> str:
     number = exact(value)
     unit, size = next((entry for entry in sizes.items() if abs(number) >= entry[1]), list(sizes.items())[-1])
     return f"{display(round(number / size, 2))} {unit}"
+
+
+def counted(count: Value | None, noun: str) -> str:
+    return f"{display(count)} {noun}{'' if count == 1 else 's'}"

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from airflow_dq_provider.model import health
 from airflow_dq_provider.model.table import digest
-from airflow_dq_provider.model.values import display, display_bytes
+from airflow_dq_provider.model.values import counted, display, display_bytes
 from airflow_dq_provider.store.releases import MAX_REASON_LENGTH
 from airflow_dq_provider.web.addresses import ROUTE, frames_any_page, task_instance_path, with_query
 from airflow_dq_provider.web.drawing.charts import rule_chart, trend_chart
@@ -96,7 +96,7 @@ _TEMPLATES.filters |= {
     "shown": _shown,
     "grade": health.grade,
     "words": lambda name: name.replace("_", " ").capitalize().replace(" sla", " SLA"),
-    "plural": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+    "plural": counted,
 }
 _TEMPLATES.tests["filled_in"] = lambda name, rows: any(row.get(name) is not None for row in rows)
 _TEMPLATES.globals |= {

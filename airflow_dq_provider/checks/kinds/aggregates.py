@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any, ClassVar
 
-from airflow_dq_provider.checks.check import Check, NoRowsError, Reading, as_number, counted
+from airflow_dq_provider.checks.check import Check, NoRowsError, Reading, as_number
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
-from airflow_dq_provider.model.values import Value, exact, parse_time, to_zone
+from airflow_dq_provider.model.values import Value, counted, exact, parse_time, to_zone
 from airflow_dq_provider.rules.fields import Text
 from airflow_dq_provider.warehouses.catalog import Column, Family
 from airflow_dq_provider.warehouses.sql import nodes

@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from airflow_dq_provider.checks.check import BadRowCheck, Check, Reading, counted, of_rows
+from airflow_dq_provider.checks.check import BadRowCheck, Check, Reading, of_rows
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
+from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.fields import Flag, Names
 from airflow_dq_provider.warehouses.catalog import Family
 from airflow_dq_provider.warehouses.sql import nodes

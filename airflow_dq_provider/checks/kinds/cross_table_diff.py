@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from airflow_dq_provider.checks.check import Check, Reading, counted
+from airflow_dq_provider.checks.check import Check, Reading
 from airflow_dq_provider.checks.diff.across import differences_across
 from airflow_dq_provider.checks.diff.sides import Differences, Side, pair_up
 from airflow_dq_provider.checks.diff.within import differences_within, differing_keys
@@ -14,7 +14,7 @@ from airflow_dq_provider.checks.kinds.other import OtherTable
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.partition import Partition
-from airflow_dq_provider.model.values import display, parse_number
+from airflow_dq_provider.model.values import counted, display, parse_number
 from airflow_dq_provider.rules.fields import Names, Text
 from airflow_dq_provider.warehouses.sql import nodes
 from airflow_dq_provider.warehouses.sql.nodes import Node

@@ -3,9 +3,10 @@
 from pydantic import Field
 from sqlglot import exp
 
-from airflow_dq_provider.checks.check import BadRowCheck, Check, Reading, counted, of_rows
+from airflow_dq_provider.checks.check import BadRowCheck, Check, Reading, of_rows
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
+from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.fields import Flag, Names
 from airflow_dq_provider.warehouses.sql import nodes
 from airflow_dq_provider.warehouses.sql.nodes import Node

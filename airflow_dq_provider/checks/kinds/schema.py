@@ -7,9 +7,10 @@ from pydantic import BeforeValidator, Field, model_validator
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from airflow_dq_provider.checks.check import Check, Reading, counted
+from airflow_dq_provider.checks.check import Check, Reading
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
+from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.fields import Text
 
 _NAMED_CHANGES = 10

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from airflow_dq_provider.checks.check import Check, Reading, counted
+from airflow_dq_provider.checks.check import Check, Reading
 from airflow_dq_provider.checks.metrics import Computed, Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
-from airflow_dq_provider.model.values import Value, display_duration
+from airflow_dq_provider.model.values import Value, counted, display_duration
 from airflow_dq_provider.rules.fields import Duration
 from airflow_dq_provider.warehouses.kafka import KafkaCluster
 from airflow_dq_provider.warehouses.topics import Topic

@@ -5,10 +5,10 @@ from statistics import fmean
 
 from airflow_dq_provider.health import usage
 from airflow_dq_provider.health.facts import Facts, Parallel
-from airflow_dq_provider.health.features.verdicts import NEEDS_LINEAGE, counted, full, some, unmeasured, zero
+from airflow_dq_provider.health.features.verdicts import NEEDS_LINEAGE, full, some, unmeasured, zero
 from airflow_dq_provider.model.health import Feature
 from airflow_dq_provider.model.lineage import Job, Run
-from airflow_dq_provider.model.values import display_bytes
+from airflow_dq_provider.model.values import counted, display_bytes
 
 _NO_TASK = unmeasured("no Airflow task has been seen to write it", "Fill the table from an Airflow task.")
 _NO_PRODUCER = unmeasured("nothing has been seen to write it", NEEDS_LINEAGE)

@@ -2,9 +2,10 @@
 
 from airflow_dq_provider.health.entry import EntryColumn
 from airflow_dq_provider.health.facts import Facts
-from airflow_dq_provider.health.features.verdicts import NEEDS_LINEAGE, counted, full, some, unmeasured, zero
+from airflow_dq_provider.health.features.verdicts import NEEDS_LINEAGE, full, some, unmeasured, zero
 from airflow_dq_provider.model.health import Feature
 from airflow_dq_provider.model.lineage import Evidence, TableColumn
+from airflow_dq_provider.model.values import counted
 
 FEWEST_COMPARED_COLUMNS = 3
 _NO_SQL = unmeasured("no query that fills it is known", NEEDS_LINEAGE)

@@ -3,9 +3,10 @@
 from statistics import fmean
 
 from airflow_dq_provider.health.facts import Facts
-from airflow_dq_provider.health.features.verdicts import counted, full, partly, some, unmeasured, zero
+from airflow_dq_provider.health.features.verdicts import full, partly, some, unmeasured, zero
 from airflow_dq_provider.model.health import Feature
 from airflow_dq_provider.model.result import Status
+from airflow_dq_provider.model.values import counted
 
 _TRIGGERED = {Status.ORANGE, Status.RED, Status.ERROR}
 _SET_DEADLINE = "Give its monitor a ready_by time."

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from airflow_dq_provider.health import usage
 from airflow_dq_provider.health.facts import Facts
-from airflow_dq_provider.health.features.verdicts import counted, full, partly, unmeasured, zero
+from airflow_dq_provider.health.features.verdicts import full, partly, unmeasured, zero
 from airflow_dq_provider.model.health import Feature
+from airflow_dq_provider.model.values import counted
 
 _YOUNG = 0.8
 _KEEP_WATCHING = "Keep the listener on, or load older queries with dq lineage import."

@@ -28,9 +28,5 @@ def declared(key: str, value: str | None) -> Feature:
     return zero(f"{key} is not declared", f"Set {key} under asset, or as a table property.")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def some(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -10,13 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from airflow_dq_provider.checks.check import counted
 from airflow_dq_provider.integration.bindings.gate import BoundGate
 from airflow_dq_provider.integration.gates.monitors import monitors_of
 from airflow_dq_provider.integration.known_dags import KnownDags, dags_in_database, dags_in_files
 from airflow_dq_provider.integration.schedules import scheduled_monitors
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 from airflow_dq_provider.model.secrets import hide_secrets
+from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.bindings import Bindings
 from airflow_dq_provider.rules.files import BINDINGS, files_named
 from airflow_dq_provider.rules.monitor import Monitor

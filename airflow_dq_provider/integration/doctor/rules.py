@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from airflow_dq_provider import settings
-from airflow_dq_provider.checks.check import counted
 from airflow_dq_provider.checks.monitors import load_despite_problems
 from airflow_dq_provider.integration.bindings.survey import survey
 from airflow_dq_provider.integration.doctor.findings import Area, Finding
 from airflow_dq_provider.integration.known_dags import AirflowDatabaseError, dags_in_database
 from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.folder import load_shared
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import Monitor
