@@ -1,6 +1,6 @@
 """Measures earlier partitions that history lacks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,6 +11,7 @@ from airflow_dq_provider.checks.measure import Observation, Request, found_no_ro
 from airflow_dq_provider.checks.plan import TooManyGroupsError, execute
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.checks.tables import Tables
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.measurement import Cycle
 from airflow_dq_provider.rules.dates import has_dates
@@ -41,7 +42,7 @@ class EarlierPartitions:
         work = [
             (request.rule, batch)
             for request, cycles in together
-            for batch in _batches(scanned if request.is_one_scan else cycles)
+            for batch in batches(scanned if request.is_one_scan else cycles, _MOST_PARTITIONS_IN_A_QUERY)
         ]
         empty = self._empty_cycles(_union([(request, cycles) for request, cycles in apart if request.rule.needs_rows]))
         for request, cycles in apart:
@@ -64,7 +65,8 @@ class EarlierPartitions:
         count = RowCount(check="row_count")
         if len(cycles) <= _MOST_BLIND_QUERIES or not self._shares_a_query(count):
             return set()
-        found = [one for batch in self._observe([(count, batch) for batch in _batches(cycles)]) for one in batch]
+        work = [(count, batch) for batch in batches(cycles, _MOST_PARTITIONS_IN_A_QUERY)]
+        found = [one for batch in self._observe(work) for one in batch]
         return {
             cycle for cycle, observation in zip(cycles, found, strict=True) if observation and not observation.has_rows
         }
@@ -105,8 +107,3 @@ class EarlierPartitions:
 
 def _union(gaps: Gaps) -> list[Cycle]:
     return list(dict.fromkeys(cycle for _, cycles in gaps for cycle in cycles))
-
-
-def _batches(cycles: Sequence[Cycle]) -> Iterator[tuple[Cycle, ...]]:
-    for start in range(0, len(cycles), _MOST_PARTITIONS_IN_A_QUERY):
-        yield tuple(cycles[start : start + _MOST_PARTITIONS_IN_A_QUERY])

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from airflow_dq_provider.checks.metrics import Aggregate, ByGroup, Computed, Metric, Query, Scan
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.errors import CheckError, WarehouseUnavailableError
 from airflow_dq_provider.model.measurement import Group
 from airflow_dq_provider.warehouses.pool import Warehouses
@@ -52,9 +53,9 @@ def plan(metrics: Iterable[Metric]) -> list[Step]:
         else:
             apart.append(metric)
     shared = [
-        SharedScan(scan, tuple(aggregates[start : start + MOST_AGGREGATES_IN_A_QUERY]))
+        SharedScan(scan, batch)
         for scan, aggregates in by_scan.items()
-        for start in range(0, len(aggregates), MOST_AGGREGATES_IN_A_QUERY)
+        for batch in batches(aggregates, MOST_AGGREGATES_IN_A_QUERY)
     ]
     return [*shared, *apart]
 

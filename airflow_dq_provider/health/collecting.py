@@ -12,13 +12,14 @@ from airflow_dq_provider.health.snapshots import Snapshot
 from airflow_dq_provider.health.targets import Target
 from airflow_dq_provider.lineage.parsing.limits import Refusal
 from airflow_dq_provider.lineage.parsing.syntax import find_dialect, parse_statement
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.errors import CheckError, UsageError, nearest_spelling
 from airflow_dq_provider.model.health import Problem
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.health_evidence import own_queries
-from airflow_dq_provider.store.health_runs import batches, forget_snapshots, load_snapshots, save_snapshots
+from airflow_dq_provider.store.health_runs import forget_snapshots, load_snapshots, save_snapshots
 from airflow_dq_provider.warehouses.base import Warehouse
 from airflow_dq_provider.warehouses.pool import Warehouses
 

@@ -18,12 +18,13 @@ from airflow_dq_provider.health.layers import layer_of
 from airflow_dq_provider.health.lineage_evidence import LineageEvidence
 from airflow_dq_provider.health.similarity import find_twins
 from airflow_dq_provider.health.snapshots import Snapshot
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.health import Problem
 from airflow_dq_provider.model.table import KEPT_ROWS_PREFIX, Table
 from airflow_dq_provider.rules.asset import Asset, asset_from_properties
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import Monitor
-from airflow_dq_provider.store.health_runs import batches, load_snapshots
+from airflow_dq_provider.store.health_runs import load_snapshots
 
 
 class Gatherer:

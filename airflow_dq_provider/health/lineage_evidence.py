@@ -7,12 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.lineage import Job, Run
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.health_settings import Windows
 from airflow_dq_provider.store import health_evidence
 from airflow_dq_provider.store.flows import load_graph, load_problems
-from airflow_dq_provider.store.health_runs import batches
 from airflow_dq_provider.store.runs import load_runs, observed_since
 
 # After so long without any run, the listener is off or the imported log has ended, and silence proves nothing.

@@ -1,1 +1,1 @@
-"""The frozen values that every other part shares."""
+"""The frozen values, the errors and the few helpers that every other part shares."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.gate_state import GateState, PartitionState, Release, Verdict
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Gate
@@ -16,7 +17,7 @@ from airflow_dq_provider.store.result_tables import reports, tables
 from airflow_dq_provider.store.tables import remember_tables, table_from_row
 
 _TABLE_NAME = tables.c["warehouse", "database_name", "name"]
-_BATCH = 1000
+_PLACES_AT_ONCE = 1000
 
 
 def load_state(connection: sa.Connection, table: Table, partition: Partition) -> PartitionState:
@@ -67,11 +68,9 @@ def held_partitions(connection: sa.Connection, among: Iterable[Table] | None = N
 
 def states_at(connection: sa.Connection, places: Iterable[tuple[str, str]]) -> dict[tuple[Table, str], PartitionState]:
     """A place is a table's id and a partition's key. Those with neither a gate nor a release are left out."""
-    ordered = sorted(set(places))
     gates: dict[tuple[Table, str], tuple[GateState, ...]] = {}
     in_force: dict[tuple[Table, str], Release] = {}
-    for start in range(0, len(ordered), _BATCH):
-        batch = ordered[start : start + _BATCH]
+    for batch in batches(sorted(set(places)), _PLACES_AT_ONCE):
         in_force |= _releases_in_force(connection, _is_at(releases, batch))
         gates |= _gates(connection, _is_at(gate_states, batch))
     return {

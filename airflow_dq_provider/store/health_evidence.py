@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.lineage import Evidence, Job, TableRead
 from airflow_dq_provider.model.result import Result
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.flows import evidence_from_json
 from airflow_dq_provider.store.gate_tables import releases
-from airflow_dq_provider.store.health_runs import batches
 from airflow_dq_provider.store.lineage_tables import flow_tables, reads, runs
 from airflow_dq_provider.store.result_tables import queries, reports, results, tables
 from airflow_dq_provider.store.runs import range_from_json

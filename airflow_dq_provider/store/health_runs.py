@@ -3,10 +3,11 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.health import GroupHealth, Problem, Scores, TableHealth, weight
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.database import upsert
@@ -17,8 +18,6 @@ from airflow_dq_provider.store.tables import remember_tables, table_from_row
 
 # A table that has gone this long without a score no longer counts towards its groups.
 STALE_DAYS = 7
-_BATCH = 500
-Item = TypeVar("Item")
 Scope = tuple[str, str]  # a warehouse and a database
 
 
@@ -125,7 +124,3 @@ def _delete_tables(connection: sa.Connection, table_ids: Sequence[str], *sources
     for ids in batches(table_ids):
         for source in sources:
             connection.execute(source.delete().where(source.c.table_id.in_(ids)))
-
-
-def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.gate_state import Verdict
 from airflow_dq_provider.model.measurement import MEMORY_CYCLE
 from airflow_dq_provider.store.alert_tables import alerts
@@ -15,7 +16,6 @@ from airflow_dq_provider.store.alerts import forget_before
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.deadlines import missed_deadlines
 from airflow_dq_provider.store.gate_tables import gate_states
-from airflow_dq_provider.store.health_runs import batches
 from airflow_dq_provider.store.lineage_tables import reads, runs
 from airflow_dq_provider.store.result_tables import measurements, queries, reports, results, tables
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.lineage import Job, StoredEdge, StoredGraph
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.flows import edge_columns, load_graph
@@ -60,7 +61,6 @@ def load_subgraph(
 
 
 def _rows(connection: sa.Connection, query: Any, column: sa.Column[Any], keys: Iterable[str]) -> Iterator[Any]:
-    ordered = sorted(keys)
     query = query.where(column.in_(sa.bindparam("keys", expanding=True)))
-    for start in range(0, len(ordered), _KEYS_AT_ONCE):
-        yield from connection.execute(query, {"keys": ordered[start : start + _KEYS_AT_ONCE]}).all()
+    for batch in batches(sorted(keys), _KEYS_AT_ONCE):
+        yield from connection.execute(query, {"keys": batch}).all()

@@ -12,6 +12,7 @@ import pymysql
 from pymysql.constants import FIELD_TYPE
 from pymysql.cursors import SSCursor
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.partition import Level, Partition
 from airflow_dq_provider.warehouses.base import Warehouse
@@ -96,8 +97,7 @@ class MySqlSession(Session):
         local = list({row[at] for row in rows for at in positions if isinstance(row[at], datetime)})
         instants: dict[Any, datetime] = {}
         with self.connection.cursor() as cursor:
-            for start in range(0, len(local), _INSTANTS_AT_ONCE):
-                batch = local[start : start + _INSTANTS_AT_ONCE]
+            for batch in batches(local, _INSTANTS_AT_ONCE):
                 conversions = ["CAST(CONVERT_TZ(%s, @@session.time_zone, '+00:00') AS DATETIME(6))"] * len(batch)
                 cursor.execute(f"SELECT {', '.join(conversions)}", batch)
                 instants |= {it: utc.replace(tzinfo=UTC) for it, utc in zip(batch, cursor.fetchone(), strict=True)}

@@ -10,6 +10,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
+from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.warehouses.catalog import Column, Family
 from airflow_dq_provider.warehouses.sql.standard import NUMERIC, TEMPORAL, Sql
 
@@ -132,9 +133,7 @@ class Canonical:
 
     def concat(self, texts: Sequence[str]) -> str:
         if len(texts) > _MOST_ARGUMENTS:
-            return self.concat(
-                [self.concat(texts[n : n + _MOST_ARGUMENTS]) for n in range(0, len(texts), _MOST_ARGUMENTS)]
-            )
+            return self.concat(list(map(self.concat, batches(texts, _MOST_ARGUMENTS))))
         # On these, CONCAT would drop a NULL.
         has_pipes = self._sql.name in {"postgres", "duckdb", "sqlite"} or len(texts) == 1
         return f"({' || '.join(texts)})" if has_pipes else f"CONCAT({', '.join(texts)})"
