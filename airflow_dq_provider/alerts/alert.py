@@ -35,9 +35,15 @@ class Alert:
     gate: str | None = None
     checked_at: str | None = None
     blocked: bool = False
+    is_blocked_elsewhere: bool = False  # by another gate of the partition
+    unrecovered: int = 0  # with a recovery, how many rules of any gate still find fault with the partition
     results: tuple[Result, ...] = ()
     title: str | None = None
     lines: tuple[str, ...] = ()
+
+    @property
+    def place(self) -> tuple[str | None, str | None]:
+        return self.table, self.partition
 
     def to_json(self) -> str:
         results = [result.to_dict() for result in self.results]
@@ -61,3 +67,7 @@ class Alert:
 def gravity(result: Result) -> int:
     """Orders results from a pass to a strong red that blocks."""
     return (result.blocks * len(Status) + result.status.severity) * 2 + (result.strength is Strength.STRONG)
+
+
+def status_of(its_gravity: int) -> Status:
+    return list(Status)[its_gravity // 2 % len(Status)]

@@ -140,14 +140,15 @@ class _Courier:
     def _take_turn(self) -> None:
         with self.store.write() as connection:
             turns = outbox.load_turns(connection, self.destination, lock=True)
-            batch = outbox.next_batch(connection, self.destination, _MOST_ALERTS_IN_A_MESSAGE)
+            bodies = outbox.waiting_bodies(connection, self.destination, _MOST_ALERTS_IN_A_MESSAGE)
             seconds = min(self._seconds_left(), _LONGEST_SEND)
-            if not (batch and self._is_free(turns) and seconds >= _SHORTEST_SEND):
+            if not (bodies and self._is_free(turns) and seconds >= _SHORTEST_SEND):
                 return
             # If this process dies, the hold runs out and the same alerts are sent again.
             held = replace(_spent(turns), held_until=datetime.now(UTC) + timedelta(seconds=seconds) + INTERVAL)
             outbox.save_turns(connection, self.destination, held)
-        failure = self._send(batch.values(), seconds)
+        batch = _next_message({key: Alert.from_json(body) for key, body in bodies.items()})
+        failure = self._send(list(batch.values()), seconds)
         with self.store.write() as connection:
             if outbox.load_turns(connection, self.destination, lock=True) == held:
                 outbox.save_turns(connection, self.destination, self._after(turns, failure))
@@ -159,11 +160,10 @@ class _Courier:
         self.retry_now = self.retry_now and not failure
         self.counts_only = isinstance(failure, ContentRefusedError)
 
-    def _send(self, bodies: Iterable[str], seconds: float) -> DeliveryError | None:
+    def _send(self, alerts: list[Alert], seconds: float) -> DeliveryError | None:
         end = time.monotonic() + seconds
         try:
             self.endpoint = self.endpoint or self.endpoints(self.destination.conn_id)
-            alerts = [Alert.from_json(body) for body in bodies]
             send(self.destination, self.endpoint, alerts, end - time.monotonic(), counts_only=self.counts_only)
         except DeliveryError as error:
             return error
@@ -185,6 +185,18 @@ class _Courier:
             turns = replace(turns, rested_at=max(turns.rested_at, now + failure.retry_after + (BURST - 1) * INTERVAL))
             pause = failure.retry_after
         return replace(turns, retry_at=now + pause, failures=turns.failures + 1)
+
+
+def _next_message(waiting: Mapping[str, Alert]) -> dict[str, Alert]:
+    """The oldest alert and those of its kind. None overtakes one on its partition, whose last word must be true."""
+    kind = next(iter(waiting.values())).kind
+    batch, passed_over = {}, set()
+    for key, alert in waiting.items():
+        if alert.kind == kind and alert.place not in passed_over:
+            batch[key] = alert
+        else:
+            passed_over.add(alert.place)
+    return batch
 
 
 def _spent(turns: Turns) -> Turns:

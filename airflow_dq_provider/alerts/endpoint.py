@@ -1,5 +1,6 @@
 """A connection's address and secrets, without Airflow."""
 
+import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,6 +36,10 @@ class Endpoint:
         """The password, unless that is a whole address."""
         return "" if "://" in self.password else self.password.strip()
 
+    @property
+    def basic_credentials(self) -> str:
+        return base64.b64encode(f"{self.login}:{self.token}".encode()).decode() if self.login else ""
+
     def url(self, default: str = "") -> str:
         """The address, without `token`. `default` serves where the connection names no host."""
         if "://" in self.password:
@@ -61,7 +66,7 @@ class Endpoint:
             path, _, query = address.rpartition("://")[2].partition("?")
             pieces += [*path.split("/")[1:], *(value for _, value in parse_qsl(query))]
         tokens = [unquote(piece) for piece in pieces if len(piece) >= _SHORTEST_TOKEN]
-        return [secret for secret in (self.password, self.token, self.signing_secret, *tokens) if secret]
+        return list(filter(None, [self.password, self.token, self.basic_credentials, self.signing_secret, *tokens]))
 
 
 # From a connection id. Raises UsageError where there is no such connection.

@@ -5,13 +5,12 @@ import sqlalchemy as sa
 from airflow_dq_provider.alerts.alert import AlertContext
 from airflow_dq_provider.lineage.answers import Node
 from airflow_dq_provider.lineage.drawing import label
-from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.standings import load_standings
 from airflow_dq_provider.store.subgraphs import load_subgraph
 
 
-def find_impact(connection: sa.Connection, table: Table, partition: Partition) -> AlertContext:
+def find_impact(connection: sa.Connection, table: Table) -> AlertContext:
     """An upstream table is red if a partition of it is blocked, or if its latest result is red."""
     # Most gates send no alert, and need no networkx.
     from airflow_dq_provider.lineage.graph import LineageGraph

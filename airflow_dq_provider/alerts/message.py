@@ -84,6 +84,7 @@ class _Writer:
                 lines.append(self.say("more_lines", count=self.size - count))
         else:
             lines = [*self._blocked_reports(), *(line for entry in listed for line in self._lines(entry))]
+            lines += self._unrecovered(listed)
         # The link leads to the worst report.
         link = self.entries[0].alert.context.link
         links = [Line(self.say("link"), link)] if link else []
@@ -115,11 +116,23 @@ class _Writer:
             return self.say(phrase, count=len(self.entries), tally=self._tally(self.entries))
         if first.title:
             return first.title
-        if all(result.status is Status.PASS for result in first.results):
-            phrase = "still_blocked_title" if first.blocked else "recovered_title"
+        is_recovery = all(result.status is Status.PASS for result in first.results)
+        if first.blocked or first.is_blocked_elsewhere:
+            phrase = "still_blocked_title" if is_recovery else "blocked_title"
+        elif is_recovery:
+            phrase = "partly_recovered_title" if first.unrecovered else "recovered_title"
         else:
-            phrase = "blocked_title" if first.blocked else "warning_title"
-        return self.say(phrase, subject=subject(first.table, first.partition))
+            phrase = "warning_title"
+        return self.say(phrase, subject=subject(*first.place))
+
+    def _unrecovered(self, listed: list[_Entry]) -> list[str]:
+        """What a listed recovery leaves, unless a later alert has the last word on its partition."""
+        latest = {alert.place: alert for alert in self.alerts}
+        return [
+            self.say("unrecovered", subject=subject(*place), count=latest[place].unrecovered)
+            for place in dict.fromkeys(entry.alert.place for entry in listed if entry.what == Status.PASS)
+            if latest[place].unrecovered
+        ]
 
     def _blocked_reports(self) -> list[str]:
         if len(self.alerts) == 1 or self.alerts[0].kind != RESULTS:
@@ -173,7 +186,7 @@ def _entries(alerts: Sequence[Alert]) -> list[_Entry]:
     """Worst first. That loses the order in time, so a result that a later one replaces is marked."""
 
     def finding(alert: Alert, result: Result) -> tuple[str | None, ...]:
-        return alert.table, alert.partition, alert.gate, result.rule
+        return *alert.place, alert.gate, result.rule
 
     if alerts[0].kind != RESULTS:
         return [_Entry(alert) for alert in alerts]
@@ -199,7 +212,7 @@ def _as_data(entries: Iterable[_Entry]) -> list[dict[str, Any]]:
     for entry in entries:
         alert = entry.alert
         if alert.id not in found:
-            names = ("gate", "checked_at", "blocked") if entry.result else ("title", "lines")
+            names = ("gate", "checked_at", "blocked", "unrecovered") if entry.result else ("title", "lines")
             found[alert.id] = {name: getattr(alert, name) for name in ("id", "table", "partition", *names)}
             found[alert.id] |= asdict(alert.context)
         if entry.result:

@@ -14,7 +14,6 @@ from airflow_dq_provider.alerts.notices import Notice
 from airflow_dq_provider.alerts.outbox import enqueue, enqueue_notice, wanting
 from airflow_dq_provider.alerts.sending import describe
 from airflow_dq_provider.model.errors import StoreError
-from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Report
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.notify import Subscription
@@ -22,8 +21,8 @@ from airflow_dq_provider.store.database import Store
 
 log = logging.getLogger(__name__)
 
-# What lies downstream of a partition, and what is red upstream of it.
-Impact = Callable[[sa.Connection, Table, Partition], AlertContext]
+# What lies downstream of a table, and what is red upstream of it.
+Impact = Callable[[sa.Connection, Table], AlertContext]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Notifier:
         """
         context = AlertContext()
         if wanting(subscriptions, report.results):
-            context = self.context(store, report.table, report.partition)
+            context = self.context(store, report.table)
         context = replace(context, link=self.link(f"results/{report.id}"))
         try:
             with store.write() as connection:
@@ -69,11 +68,11 @@ class Notifier:
     def link(self, page: str) -> str | None:
         return f"{self.base_url.rstrip('/')}/data-quality/{page}" if self.base_url else None
 
-    def context(self, store: Store, table: Table, partition: Partition) -> AlertContext:
+    def context(self, store: Store, table: Table) -> AlertContext:
         if self.impact:
             try:
                 with store.read() as connection:
-                    return self.impact(connection, table, partition)
+                    return self.impact(connection, table)
             except Exception as error:
                 log.warning("The alert goes without its downstream tables: %s", describe(error))
         return AlertContext()

@@ -7,10 +7,11 @@ from datetime import UTC
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.alerts.alert import RESULTS, Alert, AlertContext, gravity
+from airflow_dq_provider.alerts.alert import RESULTS, Alert, AlertContext, gravity, status_of
 from airflow_dq_provider.alerts.notices import Notice
 from airflow_dq_provider.alerts.wording import Wording
-from airflow_dq_provider.model.report import Report
+from airflow_dq_provider.model.gate_state import PartitionState, Verdict
+from airflow_dq_provider.model.report import Gate, Report
 from airflow_dq_provider.model.result import Result, Status
 from airflow_dq_provider.model.secrets import hide_secrets
 from airflow_dq_provider.model.table import digest
@@ -22,34 +23,53 @@ from airflow_dq_provider.store.alerts import (
     load_announcements,
     save_announcements,
 )
-
-__all__ = ["AlertContext", "by_destination", "enqueue", "enqueue_notice", "notice_alert", "report_alert", "wanting"]
+from airflow_dq_provider.store.gate_states import load_state
 
 
 def enqueue(
     connection: sa.Connection, report: Report, subscriptions: Iterable[Subscription], context: AlertContext
 ) -> None:
-    """Give each destination one alert with the report's new, worse, due and recovered findings, if there are any."""
-    run_id = report.attempt.run_id if report.attempt else None
-    # Two gates may each have a rule of the same name, and one's pass is not the other's recovery.
-    gate = str(report.attempt.gate) if report.attempt else ""
-    for destination, its_subscriptions in by_destination(subscriptions).items():
-        subject = digest(destination.id, report.table.id, report.partition.key, gate)
+    """Give each destination one alert with the report's new, worse, due and recovered findings, if there are any.
+
+    Call it once the report has been recorded in its gate's state.
+    """
+    if not (destinations := by_destination(subscriptions)):
+        return
+    state = load_state(connection, report.table, report.partition)
+    gate, run_id = (report.attempt.gate, report.attempt.run_id) if report.attempt else (None, None)
+    # An attempt that was overtaken may have seen older data than the one that counts.
+    is_current = all(own.report_id == report.id for own in state.gates if own.gate == gate)
+    is_blocked_elsewhere = any(held.gate != gate and held.verdict is Verdict.BLOCKED for held in state.holding)
+    # Of results that share a rule's name, the gravest speaks for it.
+    gravest = {digest(result.rule): result for result in sorted(report.results, key=gravity)}
+    passed = {rule for rule, result in gravest.items() if result.status is Status.PASS}
+    failing = {rule for rule, result in gravest.items() if result.status not in {Status.PASS, Status.NO_BASELINE}}
+
+    for destination, askers in destinations.items():
+        subject = _subject(destination, report, gate)
         earlier = load_announcements(connection, subject)
-        findings, recoveries = [], []
-        for result in report.results:
-            last = earlier.get(digest(result.rule))
-            if result.status is Status.PASS and last:
-                recoveries.append(result)
-            elif any(_is_due(result, last, report, run_id, asker) for asker in wanting(its_subscriptions, [result])):
-                findings.append(result)
-        if findings or recoveries:
-            made = {
-                digest(result.rule): Announcement(gravity(result), run_id, report.checked_at) for result in findings
-            }
-            save_announcements(connection, subject, made, [digest(result.rule) for result in recoveries])
-            body = report_alert(report, findings + recoveries, its_subscriptions, context).to_json()
-            add_alert(connection, destination, key=report.id, kind=RESULTS, body=body, report_id=report.id)
+        findings = [
+            result
+            for result in report.results
+            for last in [earlier.get(digest(result.rule))]
+            if any(_is_due(result, last, report, run_id, asker) for asker in wanting(askers, [result]))
+        ]
+        made = {
+            digest(result.rule): Announcement(gravity(result), run_id, report.checked_at)
+            for result in sorted(findings, key=gravity)
+        }
+        recovered = [rule for rule in gravest if is_current and rule in passed and rule in earlier]
+        # Outside gates, a rule that this report lacks may be another monitor's.
+        removed = earlier.keys() - gravest.keys() if gate and is_current else set()
+        save_announcements(connection, subject, made, [*recovered, *removed])
+        if not (findings or recovered):
+            continue
+        alert = report_alert(report, findings + [gravest[rule] for rule in recovered], askers, context)
+        alert = replace(alert, is_blocked_elsewhere=is_blocked_elsewhere)
+        if recovered:
+            own = failing | (earlier.keys() - passed - removed)
+            alert = replace(alert, unrecovered=len(own) + _open_elsewhere(connection, destination, report, state))
+        add_alert(connection, destination, key=report.id, kind=RESULTS, body=alert.to_json(), report_id=report.id)
 
 
 def enqueue_notice(connection: sa.Connection, notice: Notice, subscriptions: Iterable[Subscription]) -> None:
@@ -115,10 +135,26 @@ def _mentioning(alert: Alert, subscriptions: Sequence[Subscription]) -> Alert:
     return replace(alert, at_all=any(subscription.at_all for subscription in subscriptions), mention=tuple(people))
 
 
+def _subject(destination: Destination, report: Report, gate: Gate | None) -> str:
+    """Two gates may each have a rule of the same name, and one's pass is not the other's recovery."""
+    return digest(destination.id, report.table.id, report.partition.key, str(gate or ""))
+
+
+def _open_elsewhere(connection: sa.Connection, destination: Destination, report: Report, state: PartitionState) -> int:
+    """How many rules of the partition's other gates block it, or were announced and have not recovered."""
+    blocking = {held.gate: set(map(digest, held.rules)) for held in state.holding}
+    return sum(
+        len(blocking.get(gate, set()).union(load_announcements(connection, _subject(destination, report, gate))))
+        for gate in {other.gate for other in state.gates} - {report.attempt and report.attempt.gate}
+    )
+
+
 def _is_due(
     result: Result, last: Announcement | None, report: Report, run_id: str | None, subscription: Subscription
 ) -> bool:
     if last is None or gravity(result) > last.gravity:
         return True
+    if status_of(last.gravity) is Status.ERROR and result.status in {Status.ORANGE, Status.RED}:
+        return True  # the error said nothing of the data
     is_retry = run_id is not None and run_id == last.run_id
     return not is_retry and report.checked_at - last.announced_at >= subscription.repeat_after

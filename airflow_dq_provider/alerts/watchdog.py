@@ -64,7 +64,7 @@ def _watch(store: Store, notifier: Notifier, table: Table, monitor: Monitor, now
 
 
 def _notice(store: Store, notifier: Notifier, deadline: Deadline, state: PartitionState) -> Notice:
-    context = notifier.context(store, state.table, state.partition)
+    context = notifier.context(store, state.table)
     return late_notice(
         key=_key(state, deadline.due),
         table=str(state.table),

@@ -17,6 +17,8 @@ _PHRASES = {
     "blocked_title": ("Blocked: {subject}", "已阻塞：{subject}"),
     "warning_title": ("Warning, not blocked: {subject}", "告警，未阻塞：{subject}"),
     "recovered_title": ("Recovered: {subject}", "已恢复：{subject}"),
+    "partly_recovered_title": ("Partly recovered: {subject}", "部分恢复：{subject}"),
+    "unrecovered": ("Rules not yet recovered in {subject}: {count}", "{subject} 仍有 {count} 条规则未恢复"),
     "still_blocked_title": ("Partly recovered, still blocked: {subject}", "部分恢复，仍被阻塞：{subject}"),
     "digest_title": ("Digest of {count} results: {tally}", "汇总，共 {count} 条结果：{tally}"),
     "blocked_reports": ("{blocked} of {count} reports blocked", "{count} 份报告中 {blocked} 份已阻塞"),

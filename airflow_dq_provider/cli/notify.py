@@ -14,6 +14,7 @@ from airflow_dq_provider.api import open_notifier, open_store
 from airflow_dq_provider.checks.monitors import load_monitors
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
 from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.store.alerts import Destination, discard_waiting, waiting_deliveries
 
@@ -55,7 +56,7 @@ def discard(arguments: Namespace) -> None:
         count = discard_waiting(connection, arguments.conn_id)
     if not count:
         raise UsageError(f"no alert is waiting for '{arguments.conn_id}'")
-    print(f"Discarded {count} alert{'s' * (count > 1)}.")
+    print(f"Discarded {counted(count, 'alert')}.")
 
 
 def _subscriptions(arguments: Namespace) -> list[Subscription]:

@@ -95,13 +95,10 @@ def oldest_waiting(connection: sa.Connection, destination: Destination) -> datet
     return oldest
 
 
-def next_batch(connection: sa.Connection, destination: Destination, limit: int) -> dict[str, str]:
-    """Return the bodies, by id, of the oldest waiting alert and of those of its kind that follow it."""
-    waiting = sa.select(alerts.c.kind).where(_is_waiting, alerts.c.destination_id == destination.id)
-    waiting = waiting.order_by(alerts.c.created_at)
-    kind = connection.scalar(waiting.limit(1))
-    batch = waiting.add_columns(alerts.c.id, alerts.c.body).where(alerts.c.kind == kind).limit(limit)
-    return {row.id: row.body for row in connection.execute(batch)}
+def waiting_bodies(connection: sa.Connection, destination: Destination, limit: int) -> dict[str, str]:
+    """Return the bodies of the oldest waiting alerts, in order, by id."""
+    query = sa.select(alerts.c.id, alerts.c.body).where(_is_waiting, alerts.c.destination_id == destination.id)
+    return {row.id: row.body for row in connection.execute(query.order_by(alerts.c.created_at).limit(limit))}
 
 
 def record_attempt(connection: sa.Connection, ids: Collection[str], error: str | None) -> None:

@@ -4,6 +4,7 @@ import pytest
 
 from airflow_dq_provider.alerts import delivery
 from airflow_dq_provider.store.database import Store
+from tests.alerts.receivers import DingTalk
 
 
 @pytest.fixture
@@ -11,6 +12,12 @@ def store(store_url):
     opened = Store(store_url)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def robot():
+    with DingTalk() as receiver:
+        yield receiver
 
 
 @pytest.fixture

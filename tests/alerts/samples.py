@@ -4,12 +4,14 @@ from datetime import UTC, datetime
 
 from airflow_dq_provider.alerts.endpoint import Endpoint
 from airflow_dq_provider.alerts.notifier import Notifier
+from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Attempt, Gate, Report
 from airflow_dq_provider.model.result import Result, Status, Strength
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.store.alerts import waiting_deliveries
+from airflow_dq_provider.store.gates import begin_gate
 from airflow_dq_provider.store.reports import save_report
 
 BASE_URL = "https://airflow.example.com/af/"
@@ -21,14 +23,14 @@ def result(rule="region is filled", status="red", strength="strong", **more):
     return Result(rule=rule, status=Status(status), strength=Strength(strength), **fields | more)
 
 
-def report(*results, day="20260102", run="first", task="gate", **more):
+def report(*results, day="20260102", run="first", task="gate", dag="daily", **more):
     return Report(
         table=Table("warehouse", "ods", "orders"),
         partition=Partition.parse(f"dt={day}"),
         cycle=f"dt={day}",
         scheduled_at=datetime(2026, 1, 3, tzinfo=UTC),
         results=results or (result(),),
-        attempt=Attempt(Gate("daily", task), run, 1),
+        attempt=Attempt(Gate(dag, task), run, 1),
         **more,
     )
 
@@ -46,6 +48,15 @@ def announce(notifier, store, its_report, *subscriptions):
     with notifier.storing(store, its_report, subscriptions) as connection:
         save_report(connection, its_report)
     return its_report
+
+
+def begin(store, its_report):
+    """Start the report's gate, and return its ticket."""
+    place = {name: getattr(its_report, name) for name in ("table", "partition", "cycle", "scheduled_at")}
+    gate, run_id = its_report.attempt.gate, its_report.attempt.run_id
+    assignment = Assignment(**place, dag_id=gate.dag_id, run_id=run_id, run_after=its_report.scheduled_at)
+    with store.write() as connection:
+        return begin_gate(connection, assignment, gate, Roster())
 
 
 def waiting(store):

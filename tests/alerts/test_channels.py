@@ -146,6 +146,12 @@ def test_neither_an_error_nor_the_debug_log_holds_a_secret(service, fault, caplo
     assert not re.search(f"{TOKEN}|{SECRET}", f"{caught.value} {caplog.text}")
 
 
+def test_a_gateway_that_quotes_the_request_does_not_give_away_the_password():
+    with Webhook() as receiver, pytest.raises(DeliveryError, match=r"denied: Basic \*\*\*$"):
+        receiver.fault = (401, "denied: Basic c21zOmh1bnRlcjI=")
+        post(receiver, connection={"login": "sms", "password": "hunter2"})
+
+
 def test_chinese():
     with DingTalk() as robot:
         post(robot, result(baseline=12, baseline_cycle="dt=20260101"), language="zh")

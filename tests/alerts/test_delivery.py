@@ -16,12 +16,6 @@ from tests.alerts.samples import announce, notifier_for, report, subscription, w
 from tests.alerts.storm import announce_reds
 
 
-@pytest.fixture
-def robot():
-    with DingTalk() as receiver:
-        yield receiver
-
-
 @pytest.mark.parametrize("fault", ["drop", (502, "bad gateway"), (200, {"errcode": -1, "errmsg": "busy"})])
 def test_a_failed_alert_waits_and_arrives_later(robot, store, fault):
     notifier = notifier_for(robot.connection)

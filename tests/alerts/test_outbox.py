@@ -7,14 +7,9 @@ import pytest
 from airflow_dq_provider.alerts.alert import AlertContext
 from airflow_dq_provider.alerts.notices import health_notice
 from airflow_dq_provider.store.alerts import report_deliveries
-from tests.alerts.receivers import DingTalk
 from tests.alerts.samples import announce, notifier_for, report, result, subscription, waiting
 
-
-@pytest.fixture
-def robot(unpaced):
-    with DingTalk() as receiver:
-        yield receiver
+pytestmark = pytest.mark.usefixtures("unpaced")
 
 
 @pytest.fixture

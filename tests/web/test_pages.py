@@ -4,7 +4,7 @@ import pytest
 
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Gate
-from airflow_dq_provider.store.alerts import Destination, add_alert, next_batch, record_attempt
+from airflow_dq_provider.store.alerts import Destination, add_alert, record_attempt, waiting_bodies
 from airflow_dq_provider.store.deadlines import mark_late
 from tests.web.site import ORDERS, Site, day, result, table
 
@@ -167,7 +167,7 @@ def test_a_result_gives_its_sql_its_reach_and_its_deliveries(site):
     chat = Destination("dingtalk", "robot")
     with site.store.write() as connection:
         add_alert(connection, chat, key=report.id, kind="results", body="{}", report_id=report.id)
-        record_attempt(connection, next_batch(connection, chat, 1), "connection refused")
+        record_attempt(connection, waiting_bodies(connection, chat, 1), "connection refused")
 
     path = f"/results/{report.id}"
     found = site.json(path)

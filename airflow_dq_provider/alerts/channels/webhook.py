@@ -1,6 +1,5 @@
 """Plain JSON to any address: an SMS or phone gateway, or a program of one's own."""
 
-import base64
 import hmac
 import time
 from typing import Any
@@ -29,9 +28,7 @@ class Webhook(HttpChannel):
         endpoint = self.endpoint
         headers = {name: str(value) for name, value in endpoint.extra.items() if name not in _OPTIONS}
         if endpoint.login:
-            headers["Authorization"] = (
-                "Basic " + base64.b64encode(f"{endpoint.login}:{endpoint.token}".encode()).decode()
-            )
+            headers["Authorization"] = f"Basic {endpoint.basic_credentials}"
         if secret := endpoint.signing_secret:
             seconds = str(int(time.time()))
             signature = hmac.digest(secret.encode(), f"{seconds}.".encode() + body, "sha256").hex()
