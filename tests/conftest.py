@@ -3,15 +3,14 @@
 import os
 import shutil
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.engines import engine  # noqa: F401
 from tests.servers import ENGINES, url_variable
-from tests.servers.hive import run_statements
 from tests.servers.pool import ServerPool
 from tests.servers.process import ServerError
 
@@ -23,15 +22,15 @@ AIRFLOW_HOME = Path(tempfile.mkdtemp(prefix="dq-tests-"))
 for name in [name for name in os.environ if name.startswith("AIRFLOW")]:
     del os.environ[name]
 os.environ |= {"AIRFLOW_HOME": str(AIRFLOW_HOME), "AIRFLOW__CORE__LOAD_EXAMPLES": "False"}
+# The listener gives up after half of this. The default is too short for first imports on a busy machine.
+os.environ["AIRFLOW__CORE__TASK_SUCCESS_OVERTIME"] = "600"
 
-settings.register_profile(
-    "quick",
-    max_examples=50,
-    derandomize=True,
-    deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
-)
+UNTIMED = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("quick", max_examples=50, derandomize=True, **UNTIMED)
+settings.register_profile("fuzz", max_examples=5000, derandomize=False, **UNTIMED)
 settings.load_profile("quick")
+# Hypothesis also draws the constants of every module imported so far, so earlier tests would change the examples.
+providers._get_local_constants = providers.Constants
 
 
 def pytest_configure(config):
@@ -95,9 +94,3 @@ mysql_url = url_fixture("mysql")
 spark_url = url_fixture("spark")
 hive_url = url_fixture("hive")
 trino_url = url_fixture("trino")
-
-
-@pytest.fixture
-def hive_compiler(hive_url):
-    """A function that runs statements in one session of real Hive, and returns each one's rows or HiveError."""
-    return partial(run_statements, hive_url)

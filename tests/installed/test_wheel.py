@@ -73,7 +73,7 @@ def test_the_listener_records_columns(cluster, run):
     def traced():
         return "raw.region" in cluster.airflow.command("dq", "lineage", "upstream", "orders.region").stdout
 
-    assert cluster.wait_for(traced, "the lineage of the load", timeout=60)
+    assert cluster.wait_for(traced, "the lineage of the load")
 
 
 def test_the_pages_load_and_need_a_login(cluster, run):

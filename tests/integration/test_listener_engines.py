@@ -17,11 +17,6 @@ from tests.integration.listening import Listened, ask
 pytestmark = pytest.mark.engine
 
 
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    monkeypatch.setenv("AIRFLOW__CORE__TASK_SUCCESS_OVERTIME", "600")
-
-
 def listened(sql, **options):
     return Listened(SQLExecuteQueryOperator(task_id="load", conn_id="real", sql=sql, dag=DAG("pipeline"), **options))
 

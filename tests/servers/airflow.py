@@ -35,7 +35,6 @@ import shutil
 import subprocess
 import sys
 import textwrap
-import time
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -45,6 +44,7 @@ import requests
 
 from tests.servers.install import cached
 from tests.servers.process import HOST, ServerError, free_port, run, running
+from tests.waiting import PATIENCE, wait_for
 
 PROGRAMS = Path(sys.executable).parent
 SETTINGS = {
@@ -63,14 +63,19 @@ SETTINGS = {
     "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "300",
     "AIRFLOW__CORE__TASK_SUCCESS_OVERTIME": "120",
     "AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT": "300",
-    "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
+    "AIRFLOW__DAG_PROCESSOR__STALE_DAG_THRESHOLD": "3600",
+    "AIRFLOW__SCHEDULER__SCHEDULER_HEALTH_CHECK_THRESHOLD": "300",
+    "AIRFLOW__TRIGGERER__TRIGGERER_HEALTH_CHECK_THRESHOLD": "300",
+    "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "120",
 }
 
 
 def environment(home):
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("AIRFLOW")}
     path = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
-    return {**inherited, **SETTINGS, "AIRFLOW_HOME": str(home), "PATH": path}
+    # By default a component that waits five seconds for SQLite's lock fails.
+    database = {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home}/airflow.db?timeout=60"}
+    return {**inherited, **SETTINGS, **database, "AIRFLOW_HOME": str(home), "PATH": path}
 
 
 def install_metadata_database(home):
@@ -88,11 +93,10 @@ def install_metadata_database(home):
 class Airflow:
     """An installation in the folder ``home``. ``env`` overrides its environment variables."""
 
-    def __init__(self, home, env=None, dags_folder=None):
+    def __init__(self, home, env=None):
         self.home = Path(home)
-        self.dags_folder = Path(dags_folder or self.home / "dags")
-        for folder in (self.home, self.dags_folder):
-            folder.mkdir(parents=True, exist_ok=True)
+        self.dags_folder = self.home / "dags"
+        self.dags_folder.mkdir(parents=True, exist_ok=True)
         install_metadata_database(self.home)
         self.env = {
             **environment(self.home),
@@ -140,11 +144,14 @@ class Airflow:
                 command = [PROGRAMS / "airflow", name, *options]
                 return stack.enter_context(running(command, self.home / f"{name}.log", patience=0, env=self.env))
 
-            servers = [start("api-server", "--host", HOST, "--port", port), start("dag-processor")]
+            servers = [start("api-server", "--host", HOST, "--port", port)]
+            if not api_only:
+                servers.append(start("dag-processor"))
             cluster = Cluster(self, url, servers)
             servers[0].wait_until(lambda: cluster.api("GET", "version"))
             # Only now, since a scheduled task that finds no API server fails.
-            servers += [start(name, "--skip-serve-logs") for name in ["scheduler"] + ["triggerer"] * triggerer]
+            if not api_only:
+                servers += [start(name, "--skip-serve-logs") for name in ["scheduler"] + ["triggerer"] * triggerer]
             yield cluster
 
 
@@ -169,7 +176,7 @@ class Cluster:
     def request(self, method, path, user="admin", headers=None, **options):
         """The response to any request, sent as ``user`` (None is anonymous)."""
         login = {"Authorization": f"Bearer {self.token(user)}"} if user else {}
-        return requests.request(method, self.url + path, headers=login | (headers or {}), timeout=120, **options)
+        return requests.request(method, self.url + path, headers=login | (headers or {}), timeout=PATIENCE, **options)
 
     def api(self, method, path, **options):
         """The JSON answer to a call under /api/v2/ that has to succeed."""
@@ -178,16 +185,15 @@ class Cluster:
             raise ServerError(f"{method} {path} gave {reply.status_code}: {reply.text}")
         return reply.json() if reply.content else None
 
-    def wait_for(self, condition, description, timeout=300):
-        """Poll ``condition`` and return its first true value."""
-        deadline = time.monotonic() + timeout
-        while not (value := condition()):
+    def wait_for(self, condition, description):
+        """Poll ``condition`` and return its first true value. A component that has died fails at once."""
+
+        def holds():
             for server in self._servers:
                 server.require_alive()
-            if time.monotonic() > deadline:
-                raise ServerError(f"Waited {timeout} s for {description}. The logs are in {self.airflow.home}")
-            time.sleep(0.4)
-        return value
+            return condition()
+
+        return wait_for(holds, f"{description}. The logs are in {self.airflow.home}", pause=0.4)
 
     def wait_for_dags(self, *dag_ids):
         """Wait until these DAGs are parsed. A DAG file that cannot be imported fails at once."""
@@ -226,8 +232,8 @@ class Run:
 
     def wait(self):
         """Wait for the run to end, and return "success" or "failed"."""
-        self.cluster.wait_for(lambda: self.state() in ("success", "failed"), f"the end of {self.path}")
-        return self.state()
+        [state] = self.cluster.wait_for(lambda: {self.state()} & {"success", "failed"}, f"the end of {self.path}")
+        return state
 
     def wait_for_task(self, task_id, *states):
         self.cluster.wait_for(lambda: self.states().get(task_id) in states, f"{task_id} to be one of {states}")
@@ -251,9 +257,11 @@ class Run:
 
     def log(self, task_id, attempt=None):
         """The text of an attempt's log, by default the last: each message, and any exception under it."""
-        path = f"{self.path}/taskInstances/{task_id}/logs/{attempt or self.tries()[task_id]}?full_content=true"
-        lines = []
-        for entry in self.cluster.api("GET", path)["content"]:
+        # Not through the API, which asks a log server on the machine's own address about a task that is running.
+        folder = self.cluster.airflow.home / f"logs/dag_id={self.dag_id}/run_id={self.run_id}/task_id={task_id}"
+        file, lines = folder / f"attempt={attempt or self.tries()[task_id]}.log", []
+        # The last piece is empty, or a line that is being written.
+        for entry in map(json.loads, file.read_bytes().split(b"\n")[:-1] if file.exists() else ()):
             lines.append(entry["event"])
             lines.extend(f"{error['exc_type']}: {error['exc_value']}" for error in entry.get("error_detail") or ())
         return "\n".join(lines)

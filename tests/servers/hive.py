@@ -7,9 +7,8 @@ It differs from a cluster in that statements run one at a time and finish inside
 cancelled or time out), and there is no cost-based optimiser, map join or Tez.
 """
 
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 from xml.sax.saxutils import escape
 
 from tests.servers.install import spark_home
@@ -19,26 +18,6 @@ from tests.servers.spark import hive_settings, list_databases
 SPARK_VERSION = "3.5.10"
 SOURCES = Path(__file__).with_name("hive_java")
 OPENED_PACKAGES = ("net", "util", "lang", "nio", "io", "util.concurrent", "util.concurrent.atomic", "util.regex")
-
-
-class HiveError(Exception):
-    """Hive's reason for refusing a statement."""
-
-
-def run_statements(url, statements):
-    from pyhive import exc, hive
-
-    def outcome(cursor, statement):
-        try:
-            cursor.execute(statement)
-        except exc.OperationalError as error:
-            return HiveError(error.args[0].status.errorMessage)
-        return cursor.fetchall() if cursor.description else []
-
-    address = urlsplit(url)
-    with closing(hive.connect(address.hostname, address.port, username=address.username)) as connection:
-        cursor = connection.cursor()
-        return [outcome(cursor, statement) for statement in statements]
 
 
 def write_settings(path, settings):

@@ -9,7 +9,11 @@ from pathlib import Path
 from tests.servers.install import conda_package
 from tests.servers.process import HOST, ServerError, free_port, run, running
 
-SETTINGS = ("fsync=off", "synchronous_commit=off", "full_page_writes=off", "jit=off", "timezone=UTC")
+SETTINGS = (
+    *("fsync=off", "synchronous_commit=off", "full_page_writes=off", "jit=off", "timezone=UTC"),
+    # 32 gates at once in one test process, beside a live Airflow in the other.
+    "max_connections=300",
+)
 
 
 def programs():

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -17,9 +18,19 @@ class ServerError(Exception):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
+    """A port for a server that sets SO_REUSEADDR, as all of ours do. Without one, it refuses connections.
+
+    It stays bound for the life of this process, or the system could give it to another while the server starts.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind((HOST, 0))
+    port = holder.getsockname()[1]
+    # Only Linux lets a server listen beside the holder.
+    if sys.platform == "linux":
+        holder.detach()
+    holder.close()
+    return port
 
 
 def run(command, **options):

@@ -1,12 +1,12 @@
 """A TCP proxy on loopback, between a test and a server of its own, that fails on cue."""
 
-import select
+import selectors
 import socket
 import threading
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from tests.servers.process import HOST
+from tests.servers.process import HOST, free_port
 
 
 class Proxy:
@@ -15,7 +15,7 @@ class Proxy:
     def __init__(self, url):
         parts = urlsplit(url)
         self._target = (parts.hostname, parts.port)
-        self._listener = socket.create_server((HOST, 0))
+        self._listener = socket.create_server((HOST, free_port()))
         self.url = url.replace(f"{parts.hostname}:{parts.port}", f"{HOST}:{self._listener.getsockname()[1]}")
         self.connections = 0
         self._sockets, self._cue, self._fault, self._is_silent = [], None, None, False
@@ -53,10 +53,17 @@ class Proxy:
                 threading.Thread(target=self._carry, args=[client], daemon=True).start()
 
     def _carry(self, client):
-        with suppress(OSError), client, socket.create_connection(self._target) as server:
+        with (
+            suppress(OSError),
+            client,
+            socket.create_connection(self._target) as server,
+            selectors.DefaultSelector() as selector,
+        ):
             self._sockets += [client, server]
+            for line in (client, server):
+                selector.register(line, selectors.EVENT_READ)
             while True:
-                for line in select.select([client, server], [], [])[0]:
+                for line in (key.fileobj for key, _ in selector.select()):
                     if not (data := line.recv(65536)):
                         return
                     if not self._is_silent:

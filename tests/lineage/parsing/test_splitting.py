@@ -1,12 +1,11 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sqlglot import Dialect
 
 from airflow_dq_provider.lineage import parse_lineage
 from airflow_dq_provider.lineage.parsing.splitting import split_script
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 AWKWARD = st.text(";'\"`-/*\\$# \na订，；", max_size=8)
 ESCAPES = {
     "hive": lambda text: text.replace("\\", "\\\\").replace("'", "\\'"),
@@ -19,7 +18,6 @@ WORDS = (
 )
 
 
-@seeded
 @given(st.sampled_from(sorted(ESCAPES)), st.lists(st.tuples(AWKWARD, AWKWARD), max_size=4), st.booleans())
 def test_statements_come_back_whole_with_their_lines(dialect, parts, is_crlf):
     script, expected = "", []
@@ -32,7 +30,6 @@ def test_statements_come_back_whole_with_their_lines(dialect, parts, is_crlf):
     assert list(split_script(script, type(Dialect.get_or_raise(dialect)))) == expected
 
 
-@seeded
 @given(st.sampled_from([None, *sorted(ESCAPES)]), st.lists(st.sampled_from(WORDS.split(" ")), max_size=25))
 def test_no_text_raises_or_loses_the_statement_before_it(dialect, words):
     assert "first" in parse_lineage("select k from first;\n" + " ".join(words), dialect=dialect).reads
