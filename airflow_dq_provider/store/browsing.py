@@ -17,12 +17,11 @@ from airflow_dq_provider.store.columns import NAME_LENGTH
 from airflow_dq_provider.store.health_tables import latest
 from airflow_dq_provider.store.lineage_tables import flow_tables, jobs
 from airflow_dq_provider.store.result_tables import reports, results, tables
-from airflow_dq_provider.store.tables import table_from_row
+from airflow_dq_provider.store.tables import FULL_NAME, table_from_row
 
 Readable = Collection[str] | None  # DAG ids; None is every DAG
 Condition = sa.ColumnElement[bool]
 
-_FULL_NAME = tables.c.database_name + "." + tables.c.name
 _FEW_TABLES = 200
 _HEADING = reports.c[
     "id",
@@ -197,4 +196,4 @@ def health_scores(connection: sa.Connection, table_ids: Collection[str]) -> dict
 
 
 def _is_named(text: str) -> Condition:
-    return _FULL_NAME.contains(text.lower(), autoescape=True) if text else sa.true()
+    return FULL_NAME.contains(text.lower(), autoescape=True) if text else sa.true()

@@ -12,9 +12,7 @@ from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.jobs import job_from_row, load_jobs
 from airflow_dq_provider.store.lineage_tables import edges, flow_tables, flows, jobs
 from airflow_dq_provider.store.result_tables import tables
-from airflow_dq_provider.store.tables import remember_tables, table_from_row
-
-_TABLE_NAME = (tables.c.warehouse, tables.c.database_name, tables.c.name)
+from airflow_dq_provider.store.tables import NAME_COLUMNS, remember_tables, table_from_row
 
 
 def save_flow(
@@ -52,7 +50,7 @@ def edge_columns(with_columns: bool) -> tuple[sa.ColumnElement[Any], ...]:
 
 def load_tables(connection: sa.Connection) -> dict[str, Table]:
     """Return every known table by its id."""
-    return {key: Table(*name) for key, *name in connection.execute(sa.select(tables.c.id, *_TABLE_NAME)).all()}
+    return {key: Table(*name) for key, *name in connection.execute(sa.select(tables.c.id, *NAME_COLUMNS)).all()}
 
 
 def load_graph(connection: sa.Connection, *, with_columns: bool = True) -> StoredGraph:
@@ -132,7 +130,7 @@ def _users(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> di
         tables, tables.c.id == flow_tables.c.table_id
     )
     found = defaultdict(set)
-    for row in connection.execute(sa.select(jobs, *_TABLE_NAME).select_from(joined).where(*conditions)):
+    for row in connection.execute(sa.select(jobs, *NAME_COLUMNS).select_from(joined).where(*conditions)):
         found[table_from_row(row)].add(job_from_row(row))
     return {table: sorted(its_jobs) for table, its_jobs in found.items()}
 

@@ -14,9 +14,8 @@ from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.gate_tables import gate_states, releases
 from airflow_dq_provider.store.result_tables import reports, tables
-from airflow_dq_provider.store.tables import remember_tables, table_from_row
+from airflow_dq_provider.store.tables import NAME_COLUMNS, remember_tables, table_from_row
 
-_TABLE_NAME = tables.c["warehouse", "database_name", "name"]
 _PLACES_AT_ONCE = 1000
 
 
@@ -84,7 +83,7 @@ def load_releases(
 ) -> list[Release]:
     """Return the audit trail, newest first. The conditions are on `gate_tables.releases`."""
     rows = connection.execute(
-        sa.select(releases, *_TABLE_NAME)
+        sa.select(releases, *NAME_COLUMNS)
         .join(tables, tables.c.id == releases.c.table_id)
         .where(*conditions)
         .order_by(releases.c.released_at.desc())
@@ -109,7 +108,7 @@ def _releases_in_force(
 def _gates(
     connection: sa.Connection, *conditions: sa.ColumnElement[bool]
 ) -> dict[tuple[Table, str], tuple[GateState, ...]]:
-    query = sa.select(gate_states, *_TABLE_NAME).join(tables, tables.c.id == gate_states.c.table_id)
+    query = sa.select(gate_states, *NAME_COLUMNS).join(tables, tables.c.id == gate_states.c.table_id)
     found = defaultdict(list)
     for row in connection.execute(query.where(*conditions)):
         found[table_from_row(row), row.partition_key].append(_gate_from_row(row))

@@ -22,13 +22,10 @@ from airflow_dq_provider.model.health import (
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.health_tables import features, fixes, groups, history, latest, problems
 from airflow_dq_provider.store.result_tables import tables
-from airflow_dq_provider.store.tables import table_from_row
+from airflow_dq_provider.store.tables import FULL_NAME, NAME_COLUMNS, table_from_row
 
 TABLE_ORDERS = ("score", *DIMENSIONS, "bytes", "name")
 Group = tuple[str, str]  # a grouping and a name, such as ("team", "orders")
-
-_IDENTITY = tables.c["warehouse", "database_name", "name"]
-_FULL_NAME = tables.c.database_name + "." + tables.c.name
 
 
 class FeatureTotal(NamedTuple):
@@ -60,11 +57,11 @@ def rank_tables(
     """
     conditions = _members(group)
     if search:
-        texts = [_FULL_NAME, *(latest.c[grouping] for grouping in GROUPINGS)]
+        texts = [FULL_NAME, *(latest.c[grouping] for grouping in GROUPINGS)]
         conditions.append(sa.or_(*(text.icontains(search, autoescape=True) for text in texts)))
-    matching = sa.select(latest, *_IDENTITY).join(tables, tables.c.id == latest.c.table_id).where(*conditions)
-    key = _FULL_NAME if order == "name" else latest.c[order]
-    page = matching.order_by(key.is_(None), key.desc() if descending else key, _FULL_NAME, latest.c.table_id)
+    matching = sa.select(latest, *NAME_COLUMNS).join(tables, tables.c.id == latest.c.table_id).where(*conditions)
+    key = FULL_NAME if order == "name" else latest.c[order]
+    page = matching.order_by(key.is_(None), key.desc() if descending else key, FULL_NAME, latest.c.table_id)
     rows = connection.execute(page.limit(limit).offset(offset))
     return [_table_health(row, {}) for row in rows], _count(connection, matching)
 
@@ -93,7 +90,7 @@ def company_health(connection: sa.Connection) -> GroupHealth | None:
 
 def table_health(connection: sa.Connection, table: Table) -> TableHealth | None:
     """The table's latest score, with all its features."""
-    query = sa.select(latest, *_IDENTITY).join(tables, tables.c.id == latest.c.table_id)
+    query = sa.select(latest, *NAME_COLUMNS).join(tables, tables.c.id == latest.c.table_id)
     row = connection.execute(query.where(latest.c.table_id == table.id)).first()
     return _table_health(row, _features(connection, [table.id])[table.id]) if row else None
 
@@ -114,10 +111,10 @@ def most_valuable_fixes(connection: sa.Connection, limit: int = 10, *, group: Gr
         best = best.join(latest, latest.c.table_id == fixes.c.table_id).where(*conditions)
     chosen = best.subquery()
     rows = connection.execute(
-        sa.select(chosen, latest.c.owner, *_IDENTITY)
+        sa.select(chosen, latest.c.owner, *NAME_COLUMNS)
         .join(latest, latest.c.table_id == chosen.c.table_id)
         .join(tables, tables.c.id == chosen.c.table_id)
-        .order_by(chosen.c.gain.desc(), _FULL_NAME, chosen.c.feature)
+        .order_by(chosen.c.gain.desc(), FULL_NAME, chosen.c.feature)
     ).all()
     details, total = _features(connection, {row.table_id for row in rows}), _total_weight(connection)
     found = []
@@ -146,10 +143,10 @@ def biggest_falls(connection: sa.Connection, day: str, limit: int = 10) -> list[
     )
     pairs = sa.select(after.c.table_id, after.c.score, earlier.label("earlier")).where(after.c.day == day).subquery()
     rows = connection.execute(
-        sa.select(pairs, *_IDENTITY)
+        sa.select(pairs, *NAME_COLUMNS)
         .join(tables, tables.c.id == pairs.c.table_id)
         .where(pairs.c.score < pairs.c.earlier)
-        .order_by(pairs.c.score - pairs.c.earlier, _FULL_NAME)
+        .order_by(pairs.c.score - pairs.c.earlier, FULL_NAME)
         .limit(limit)
     )
     return [Fall(table_from_row(row), row.earlier, row.score) for row in rows]
@@ -159,7 +156,7 @@ def scores_of_day(connection: sa.Connection, day: str) -> list[TableHealth]:
     """What the day's groups are made of. On the latest day, a table that could not be read counts as it last did."""
     is_past = day < (latest_day(connection) or "")
     source = history if is_past else latest
-    query = sa.select(source, *_IDENTITY).join(tables, tables.c.id == source.c.table_id)
+    query = sa.select(source, *NAME_COLUMNS).join(tables, tables.c.id == source.c.table_id)
     return [
         _table_health(row, {}) for row in connection.execute(query.where(source.c.day == day) if is_past else query)
     ]

@@ -10,7 +10,7 @@ from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.gate_tables import gate_states
 from airflow_dq_provider.store.result_tables import tables
-from airflow_dq_provider.store.tables import table_from_row
+from airflow_dq_provider.store.tables import NAME_COLUMNS, table_from_row
 
 
 def assignments_in_run(connection: sa.Connection, dag_id: str, run_id: str) -> list[tuple[Gate, Assignment]]:
@@ -29,11 +29,7 @@ def latest_assignments(connection: sa.Connection, among: Collection[Table]) -> l
 
 
 def _assignments(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[tuple[Gate, Assignment]]:
-    query = (
-        sa.select(gate_states, *tables.c["warehouse", "database_name", "name"])
-        .join(tables, tables.c.id == gate_states.c.table_id)
-        .where(*conditions)
-    )
+    query = sa.select(gate_states, *NAME_COLUMNS).join(tables, tables.c.id == gate_states.c.table_id).where(*conditions)
     return [
         (
             Gate(row.dag_id, row.task_id, row.map_index),

@@ -9,6 +9,9 @@ from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.result_tables import tables
 
+NAME_COLUMNS = tables.c["warehouse", "database_name", "name"]  # what `table_from_row` reads
+FULL_NAME = tables.c.database_name + "." + tables.c.name
+
 
 def remember_tables(connection: sa.Connection, found: Iterable[Table]) -> None:
     rows = [
@@ -22,14 +25,10 @@ def table_from_row(row: Any) -> Table:
     return Table(row.warehouse, row.database_name, row.name)
 
 
-def find_tables(connection: sa.Connection, name: str, warehouse: str | None = None) -> list[Table]:
+def find_tables(connection: sa.Connection, name: str) -> list[Table]:
     """Return every known table that `name` or `database.name` may mean. A topic's name may hold dots."""
     database, _, bare_name = name.lower().replace('"', "").replace("`", "").rpartition(".")
     found = map(
         table_from_row, connection.execute(sa.select(tables).where(tables.c.name.in_([bare_name, name.lower()])))
     )
-    return sorted(
-        table
-        for table in found
-        if (database in {"", table.database} or table.name == name.lower()) and warehouse in {None, table.warehouse}
-    )
+    return sorted(table for table in found if database in {"", table.database} or table.name == name.lower())
