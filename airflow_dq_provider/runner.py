@@ -1,7 +1,9 @@
 """The one path: check, store, alert."""
 
 import contextvars
+import json
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -16,10 +18,11 @@ import sqlalchemy as sa
 from airflow_dq_provider.alerts.alert import AlertContext
 from airflow_dq_provider.alerts.delivery import send_directly
 from airflow_dq_provider.alerts.notifier import Notifier
-from airflow_dq_provider.checks.run import Checked, check_monitor, failed_report
+from airflow_dq_provider.checks.run import Checked, check_monitor, checks_of, failed_report
 from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.errors import CheckError, DataQualityError, StoreError, WarehouseUnavailableError
 from airflow_dq_provider.model.report import Attempt, Report
+from airflow_dq_provider.model.table import digest
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.store.database import Store
@@ -74,6 +77,7 @@ def run_monitor(
     check = partial(check_monitor, monitor, at=at, warehouses=warehouses, store=store, trial=trial)
     checked = _interruptibly(check, warehouses)
     if not trial:
+        checked = replace(checked, report=replace(checked.report, monitor_id=_monitor_id(monitor)))
         with _storing(store, checked.report, monitor.notify, notifier) as connection:
             _save(connection, checked)
     return checked.report
@@ -153,6 +157,17 @@ class GateRunner:
                 failure = self._store_failure(work, work.monitors[0], error)
                 send_directly(failure, work.subscriptions, AlertContext(), self.notifier.endpoints)
             return error
+
+
+def _monitor_id(monitor: Monitor) -> str:
+    """One in a file stays the same when its rules are edited. One from Python has only its rules to be known by."""
+    if monitor.origin:
+        return digest(os.path.realpath(monitor.origin))
+    rules = (
+        (rule.metric_identity(), rule.strength, [(key, condition.text) for key, condition in rule.conditions.items()])
+        for rule in checks_of(monitor)
+    )
+    return digest(monitor.where or "", *sorted(monitor.block_on), *map(json.dumps, rules))
 
 
 @contextmanager

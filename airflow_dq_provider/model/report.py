@@ -42,6 +42,7 @@ class Report:
     results: tuple[Result, ...]
     conn_id: str | None = None
     attempt: Attempt | None = None
+    monitor_id: str | None = None  # outside a gate, tells a table's monitors apart
     seconds: float = 0
     checked_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     id: str = field(default_factory=lambda: uuid.uuid4().hex)

@@ -66,7 +66,7 @@ def held_cycles(connection: sa.Connection, table: Table, cycles: Collection[Cycl
     # Gate state knows of renamed gates too, but keeps only a partition's latest cycle. Reports speak for the rest.
     has_state = {(gate.cycle, gate.gate.dag_id) for state in states for gate in state.gates}
     rows = connection.execute(
-        sa.select(*reports.c["id", "cycle", "dag_id", "task_id", "map_index", "blocked", "released"])
+        sa.select(*reports.c["id", "cycle", "dag_id", "task_id", "map_index", "monitor_id", "blocked", "released"])
         .where(reports.c.table_id == table.id, reports.c.cycle.in_(keys))
         .order_by(reports.c.checked_at)
     ).all()
@@ -85,12 +85,12 @@ def held_cycles(connection: sa.Connection, table: Table, cycles: Collection[Cycl
 
 
 def _still_block(connection: sa.Connection, checks: Sequence[sa.Row[Any]]) -> bool:
-    """Each rule's last word counts, so that one monitor of a table cannot lift another's block. Oldest first."""
+    """Each monitor's last word on each of its rules counts, so that none lifts another's block. Oldest first."""
     blocking = [check.blocked and not check.released for check in checks]
     if blocking[-1] or not any(blocking):
         return bool(blocking[-1])
-    last_word: dict[str, bool] = {}
+    last_word: dict[tuple[str, str], bool] = {}
     for check, blocks in list(zip(checks, blocking, strict=True))[blocking.index(True) :]:
         found = connection.execute(sa.select(results.c.rule, results.c.body).where(results.c.report_id == check.id))
-        last_word |= {rule: blocks and json.loads(body)["blocks"] for rule, body in found}
+        last_word |= {(check.monitor_id, rule): blocks and json.loads(body)["blocks"] for rule, body in found}
     return any(last_word.values())

@@ -28,6 +28,7 @@ def save_report(connection: sa.Connection, report: Report) -> None:
         "blocked": report.blocked,
         "released": False,
         "conn_id": report.conn_id,
+        "monitor_id": report.monitor_id,
     }
     if attempt := report.attempt:
         row |= vars(attempt.gate) | {"run_id": attempt.run_id, "try_number": attempt.try_number}
@@ -86,6 +87,7 @@ def _report_from_row(row: Any, its_results: tuple[Result, ...]) -> Report:
         checked_at=row.checked_at,
         seconds=row.seconds,
         conn_id=row.conn_id,
+        monitor_id=row.monitor_id,
         attempt=Attempt(gate, row.run_id, row.try_number) if gate else None,
         results=its_results,
     )
