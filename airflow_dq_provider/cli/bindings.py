@@ -1,12 +1,11 @@
 """`dq bindings`."""
 
 from argparse import Namespace
-from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from airflow_dq_provider import settings
-from airflow_dq_provider.api import open_store
 from airflow_dq_provider.checks.monitors import load_despite_problems
+from airflow_dq_provider.cli.context import stored
 from airflow_dq_provider.cli.output import print_json, print_table, warnings_to_stderr
 from airflow_dq_provider.model.errors import StoreError, UsageError
 from airflow_dq_provider.model.report_text import printable
@@ -31,7 +30,7 @@ def bindings(arguments: Namespace) -> int:
         except AirflowDatabaseError as error:
             raise AirflowDatabaseError(f"{error}; to read DAG files instead, give --dags") from None
         try:
-            with closing(open_store()) as store, store.read() as connection:
+            with stored() as connection:
                 writers = list(find_writers(connection, folder, monitors, found.bindings))
         except StoreError as error:
             writers, problems = [], [*problems, f"nothing can be recommended: {error}"]

@@ -1,15 +1,34 @@
-"""What several commands look up."""
+"""What several commands open and look up."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 import sqlalchemy as sa
 
+from airflow_dq_provider import settings
+from airflow_dq_provider.cli.output import logs_to_stderr
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.columns import NAME_LENGTH
+from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.result_tables import reports, results, tables
 from airflow_dq_provider.store.tables import find_tables, table_from_row
 
 _MOST_SUGGESTED_AMONG = 5000
+
+
+@contextmanager
+def opened_store() -> Iterator[Store]:
+    """What is printed inside the block goes to standard error."""
+    with logs_to_stderr(), closing(Store(settings.store_url())) as store:
+        yield store
+
+
+@contextmanager
+def stored(*, write: bool = False) -> Iterator[sa.Connection]:
+    with opened_store() as store, store.write() if write else store.read() as connection:
+        yield connection
 
 
 def find_table(connection: sa.Connection, name: str, conn_id: str | None = None) -> Table:
@@ -31,13 +50,19 @@ def find_table(connection: sa.Connection, name: str, conn_id: str | None = None)
     return found[0]
 
 
+def read_partition(text: str) -> Partition:
+    if "$" in text:
+        raise UsageError(f"--partition takes a resolved partition such as dt=20260102, not '{text}'")
+    try:
+        return Partition.parse(text)
+    except ValueError as error:
+        raise UsageError(f"--partition: {error}") from None
+
+
 def report_filters(partition: str | None, rule: str | None) -> list[sa.ColumnElement[bool]]:
     filters: list[sa.ColumnElement[bool]] = []
     if partition:
-        try:
-            filters.append(reports.c.partition_key == Partition.parse(partition).key)
-        except ValueError as error:
-            raise UsageError(f"--partition: {error}") from None
+        filters.append(reports.c.partition_key == read_partition(partition).key)
     if rule:
         filters.append(sa.exists().where(results.c.report_id == reports.c.id, results.c.rule == rule[:NAME_LENGTH]))
     return filters

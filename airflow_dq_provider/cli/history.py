@@ -1,18 +1,15 @@
 """`dq history`."""
 
 from argparse import Namespace
-from contextlib import closing
 
-from airflow_dq_provider import settings
-from airflow_dq_provider.cli.context import find_table, report_filters
-from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
-from airflow_dq_provider.store.database import Store
+from airflow_dq_provider.cli.context import find_table, report_filters, stored
+from airflow_dq_provider.cli.output import print_json, print_table
 from airflow_dq_provider.store.reports import load_reports
 from airflow_dq_provider.store.result_tables import reports
 
 
 def history(arguments: Namespace) -> None:
-    with logs_to_stderr(), closing(Store(settings.store_url())) as store, store.read() as connection:
+    with stored() as connection:
         table = find_table(connection, arguments.table, arguments.conn_id)
         found = load_reports(
             connection,

@@ -44,7 +44,8 @@ def impact_lines(subject: str, home: str, found: Impact) -> list[str]:
 
 def _find_impact(arguments: Namespace) -> tuple[str, str, Impact]:
     # Imported here, while the collector is off.
-    from airflow_dq_provider.cli.lineage import find_node, require_column, stored
+    from airflow_dq_provider.cli.context import stored
+    from airflow_dq_provider.cli.lineage import find_node, require_column
     from airflow_dq_provider.lineage.graph import LineageGraph
     from airflow_dq_provider.store.flows import tables_written_by
     from airflow_dq_provider.store.jobs import load_jobs

@@ -3,16 +3,13 @@
 import csv
 import json
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from airflow_dq_provider import settings
-from airflow_dq_provider.cli.context import find_table
-from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
+from airflow_dq_provider.cli.context import find_table, stored
+from airflow_dq_provider.cli.output import print_json, print_table
 from airflow_dq_provider.lineage.answers import Node
 from airflow_dq_provider.lineage.drawing import mermaid_lines, tree_lines
 from airflow_dq_provider.lineage.exports import neo4j_files, openlineage_events
@@ -20,7 +17,6 @@ from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 from airflow_dq_provider.model.report_text import printable
 from airflow_dq_provider.store.catalog import load_cached_table
-from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.flows import load_graph, load_problems
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs
 from airflow_dq_provider.store.subgraphs import load_subgraph
@@ -86,16 +82,6 @@ def forget(arguments: Namespace) -> None:
             raise UsageError(f"lineage knows no DAG, task or file '{arguments.name}'{hint}")
         forget_jobs(connection, gone)
     print("\n".join(printable(f"Forgot {job}") for job in gone))
-
-
-@contextmanager
-def stored(*, write: bool = False) -> Iterator[sa.Connection]:
-    with (
-        logs_to_stderr(),
-        closing(Store(settings.store_url())) as store,
-        store.write() if write else store.read() as connection,
-    ):
-        yield connection
 
 
 def find_node(connection: sa.Connection, name: str, conn_id: str | None) -> Node:

@@ -2,14 +2,13 @@
 
 from argparse import Namespace
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
-from airflow_dq_provider import settings
-from airflow_dq_provider.cli.output import logs_to_stderr, print_json
+from airflow_dq_provider.cli.context import opened_store
+from airflow_dq_provider.cli.output import print_json
 from airflow_dq_provider.integration.connections import find_connection
 from airflow_dq_provider.integration.lineage_catalog import StoredCatalog
 from airflow_dq_provider.integration.lineage_sources import lineage_source, unreachable_source
@@ -20,7 +19,6 @@ from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.lineage import Flow, Job, Run
 from airflow_dq_provider.model.report_text import printable
 from airflow_dq_provider.model.table import digest
-from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.flows import save_flow
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs, save_jobs
 from airflow_dq_provider.store.runs import save_runs
@@ -38,7 +36,7 @@ class _Imported:
 
 def import_files(arguments: Namespace) -> None:
     files = find_files(arguments.path)
-    with logs_to_stderr(), closing(Store(settings.store_url())) as store:
+    with opened_store() as store:
         source = _source(arguments)
         root = arguments.path.absolute()
         prefix = f"{source.name}:{root.resolve().name}"

@@ -1,7 +1,6 @@
 """`dq notify`."""
 
 from argparse import Namespace
-from contextlib import closing
 
 from pydantic import ValidationError
 
@@ -10,8 +9,9 @@ from airflow_dq_provider.alerts.endpoint import Endpoints
 from airflow_dq_provider.alerts.notices import trial_notice
 from airflow_dq_provider.alerts.outbox import by_destination, notice_alert
 from airflow_dq_provider.alerts.sending import send
-from airflow_dq_provider.api import open_notifier, open_store
+from airflow_dq_provider.api import open_notifier
 from airflow_dq_provider.checks.monitors import load_monitors
+from airflow_dq_provider.cli.context import stored
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.values import counted
@@ -37,7 +37,7 @@ def send_trial(arguments: Namespace) -> int:
 
 
 def list_waiting(arguments: Namespace) -> None:
-    with logs_to_stderr(), closing(open_store()) as store, store.read() as connection:
+    with stored() as connection:
         found = waiting_deliveries(connection)
     if arguments.json:
         fields = ("kind", "created_at", "attempts", "last_error")
@@ -52,7 +52,7 @@ def list_waiting(arguments: Namespace) -> None:
 
 
 def discard(arguments: Namespace) -> None:
-    with logs_to_stderr(), closing(open_store()) as store, store.write() as connection:
+    with stored(write=True) as connection:
         count = discard_waiting(connection, arguments.conn_id)
     if not count:
         raise UsageError(f"no alert is waiting for '{arguments.conn_id}'")

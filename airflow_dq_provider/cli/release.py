@@ -3,13 +3,11 @@
 import getpass
 import shlex
 from argparse import Namespace
-from contextlib import closing
 from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.api import open_store
-from airflow_dq_provider.cli.context import find_table
+from airflow_dq_provider.cli.context import find_table, read_partition, stored
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json
 from airflow_dq_provider.integration.gates.resume import resume
 from airflow_dq_provider.model.errors import UsageError
@@ -26,7 +24,7 @@ def release(arguments: Namespace) -> int:
     if not (arguments.revoke or arguments.resume or arguments.reason is not None):
         raise UsageError("a release needs --reason")
     with logs_to_stderr():
-        with closing(open_store()) as store, store.write() as connection:
+        with stored(write=True) as connection:
             state = _change(connection, arguments)
         resumed = resume(state) if arguments.resume else []
     command = resume_command(state) if state.release and state.stopped and not arguments.resume else None
@@ -52,15 +50,6 @@ def release(arguments: Namespace) -> int:
 def resume_command(state: PartitionState) -> str:
     partition = ["--partition", str(state.partition)] if state.partition else []
     return shlex.join(["dq", "release", str(state.table), *partition, "--conn-id", state.table.warehouse, "--resume"])
-
-
-def read_partition(text: str) -> Partition:
-    if "$" in text:
-        raise UsageError(f"--partition takes a resolved partition such as dt=20260102, not '{text}'")
-    try:
-        return Partition.parse(text)
-    except ValueError as error:
-        raise UsageError(f"--partition: {error}") from None
 
 
 def _change(connection: sa.Connection, arguments: Namespace) -> PartitionState:

@@ -2,13 +2,12 @@
 
 import math
 from argparse import Namespace
-from contextlib import closing
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.api import open_store, open_warehouses
+from airflow_dq_provider.api import open_warehouses
 from airflow_dq_provider.checks.problem_rows import read_rows
-from airflow_dq_provider.cli.context import find_table, report_filters
+from airflow_dq_provider.cli.context import find_table, report_filters, stored
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.report import Report
@@ -57,7 +56,7 @@ def _plain(cell: object) -> object:
 
 def _latest_finding(arguments: Namespace) -> tuple[Report, Result]:
     warehouse = source_from_url(arguments.url).name if arguments.url else arguments.conn_id
-    with closing(open_store()) as store, store.read() as connection:
+    with stored() as connection:
         table = find_table(connection, arguments.table, warehouse)
         filters = [reports.c.table_id == table.id, *report_filters(arguments.partition, arguments.rule)]
         found = load_reports(connection, *filters, reports.c.status != Status.PASS.value, limit=_MOST_REPORTS)

@@ -1,12 +1,9 @@
 """`dq status`."""
 
 from argparse import Namespace
-from contextlib import closing
 
-from airflow_dq_provider.api import open_store
-from airflow_dq_provider.cli.context import find_table
-from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
-from airflow_dq_provider.cli.release import read_partition
+from airflow_dq_provider.cli.context import find_table, read_partition, stored
+from airflow_dq_provider.cli.output import print_json, print_table
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.gate_state import GateState, PartitionState, Release, Verdict
 from airflow_dq_provider.model.report_text import printable
@@ -20,7 +17,7 @@ def status(arguments: Namespace) -> int:
     if arguments.partition is not None and arguments.table is None:
         raise UsageError("--partition needs a table")
     partition = None if arguments.partition is None else read_partition(arguments.partition)
-    with logs_to_stderr(), closing(open_store()) as store, store.read() as connection:
+    with stored() as connection:
         table = find_table(connection, arguments.table, arguments.conn_id) if arguments.table else None
         if arguments.releases:
             columns = gate_tables.releases.c
