@@ -1,12 +1,10 @@
 """The one path: check, store, alert."""
 
-import contextvars
 import json
 import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -20,6 +18,7 @@ from airflow_dq_provider.alerts.delivery import send_directly
 from airflow_dq_provider.alerts.notifier import Notifier
 from airflow_dq_provider.checks.run import Checked, check_monitor, checks_of, failed_report
 from airflow_dq_provider.model.assignment import Assignment, Roster
+from airflow_dq_provider.model.background import in_background
 from airflow_dq_provider.model.errors import CheckError, DataQualityError, StoreError, WarehouseUnavailableError
 from airflow_dq_provider.model.report import Attempt, Report
 from airflow_dq_provider.model.table import digest
@@ -187,15 +186,7 @@ def _save(connection: sa.Connection, checked: Checked) -> None:
 
 def _interruptibly(job: Callable[[], T], warehouses: Warehouses) -> T:
     """Run the job on another thread, since Python handles no signal while its main thread is inside a driver."""
-    future: Future[T] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+    future = in_background(job)
     try:
         return future.result()
     finally:

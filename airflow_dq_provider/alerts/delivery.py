@@ -13,7 +13,8 @@ from airflow_dq_provider.alerts.alert import Alert, AlertContext
 from airflow_dq_provider.alerts.channels.channel import ContentRefusedError, DeliveryError
 from airflow_dq_provider.alerts.endpoint import Endpoint, Endpoints
 from airflow_dq_provider.alerts.outbox import by_destination, report_alert, wanting
-from airflow_dq_provider.alerts.sending import describe, in_background, send
+from airflow_dq_provider.alerts.sending import describe, send
+from airflow_dq_provider.model.background import in_background
 from airflow_dq_provider.model.report import Report
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.store import alerts as outbox

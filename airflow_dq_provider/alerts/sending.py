@@ -1,10 +1,7 @@
 """Sends one message, within a time limit that no receiver can stretch."""
 
-import contextvars
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
-from typing import TypeVar
+from collections.abc import Sequence
+from concurrent.futures import wait
 
 from airflow_dq_provider.alerts.alert import Alert
 from airflow_dq_provider.alerts.channels import CHANNELS
@@ -12,11 +9,10 @@ from airflow_dq_provider.alerts.channels.channel import DeliveryError, Target
 from airflow_dq_provider.alerts.endpoint import Endpoint
 from airflow_dq_provider.alerts.message import compose, compose_counts
 from airflow_dq_provider.alerts.wording import shorten
+from airflow_dq_provider.model.background import in_background
 from airflow_dq_provider.model.errors import DataQualityError
 from airflow_dq_provider.model.secrets import hide_secrets
 from airflow_dq_provider.store.alerts import Destination
-
-T = TypeVar("T")
 
 
 def send(
@@ -44,17 +40,3 @@ def send(
 def describe(error: BaseException, secrets: Sequence[str] = ()) -> str:
     text = str(error) if isinstance(error, DataQualityError) else f"{type(error).__name__}: {error}"
     return shorten(" ".join(hide_secrets(text, secrets).split()), 300)
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's thread, this one does not keep the process alive when nobody waits for it any more."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=[run], name="dq-alert", daemon=True).start()
-    return future

@@ -1,11 +1,10 @@
 """The listener. It runs in every task, so it imports the rest only for a task that has something to record."""
 
-import contextvars
 import logging
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -13,6 +12,8 @@ from typing import Any
 from airflow.sdk import Asset
 from airflow.sdk.configuration import conf
 from pluggy import HookimplMarker
+
+from airflow_dq_provider.model.background import in_background
 
 hookimpl = HookimplMarker("airflow")
 log = logging.getLogger(__name__)
@@ -146,8 +147,5 @@ def _within_limit(job: Callable[[float], None]) -> None:
         with _harmless("recorded"):
             job(deadline)
 
-    thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if thread.is_alive():
+    if not wait([in_background(work)], seconds).done:
         log.warning("Lineage was not recorded within %g s", seconds)
