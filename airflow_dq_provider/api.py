@@ -9,8 +9,7 @@ from typing import Any
 
 from airflow_dq_provider import settings
 from airflow_dq_provider.alerts.notifier import Notifier
-from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
-from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.checks.monitors import build_monitor, load_monitors, with_enabled_rules
 from airflow_dq_provider.model.report import CombinedReport, Report
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.runner import run_monitor
@@ -51,12 +50,6 @@ def run_monitors(
             )
         if notifier:
             notifier.deliver(store)
-
-
-def with_enabled_rules(monitors: Iterable[Monitor]) -> list[Monitor]:
-    if not (active := [monitor for monitor in monitors if monitor.enabled_rules]):
-        raise UsageError("there is no enabled rule, so nothing would be checked")
-    return active
 
 
 def open_store() -> Store:

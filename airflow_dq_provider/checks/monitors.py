@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dq_provider.checks.kinds import KINDS, STREAM_KINDS
+from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.loader import Loader
 from airflow_dq_provider.rules.monitor import Monitor
@@ -29,6 +30,12 @@ def build_monitor(mapping: Mapping[str, Any], *, rules_folder: Path | None = Non
     loader.problems.raise_if_any()
     assert monitor is not None
     return monitor
+
+
+def with_enabled_rules(monitors: Iterable[Monitor]) -> list[Monitor]:
+    if not (active := [monitor for monitor in monitors if monitor.enabled_rules]):
+        raise UsageError("there is no enabled rule, so nothing would be checked")
+    return active
 
 
 def load_despite_problems(folder: Path, files: Iterable[Path] | None = None) -> tuple[list[Monitor], list[str]]:

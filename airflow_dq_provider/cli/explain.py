@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from airflow_dq_provider.api import open_warehouses, with_enabled_rules
+from airflow_dq_provider.api import open_warehouses
 from airflow_dq_provider.checks.explain import explain_monitor
-from airflow_dq_provider.checks.monitors import load_monitors
+from airflow_dq_provider.checks.monitors import load_monitors, with_enabled_rules
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json
 from airflow_dq_provider.model.report_text import printable
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from airflow_dq_provider.integration.kafka import kafka_source
+from airflow_dq_provider.model.dialects import standard_dialect
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.warehouses import DRIVERS, ENGINES, known_dialect, missing_extra
 from airflow_dq_provider.warehouses.source import KAFKA, Address, Purpose, Source
@@ -15,20 +16,8 @@ from airflow_dq_provider.warehouses.urls import FILE_DIALECTS, source_at
 
 DEFAULT_HIVE_WAREHOUSE = "hiveserver2_default"
 DEFAULT_HIVE_CONN_IDS = frozenset({DEFAULT_HIVE_WAREHOUSE, "hive_cli_default", "spark_sql_default"})
-_DIALECTS = {
-    "duckdb": "duckdb",
-    "hive_cli": "hive",
-    "hiveserver2": "hive",
-    "mariadb": "mysql",
-    "mysql": "mysql",
-    "postgres": "postgres",
-    "postgresql": "postgres",
-    "spark": "spark",
-    "spark_sql": "spark",
-    "sqlite": "sqlite",
-    "starrocks": "starrocks",
-    "trino": "trino",
-}
+# The types of connection that are not named after their dialect.
+_DIALECTS = {"hive_cli": "hive", "hiveserver2": "hive", "spark_sql": "spark"}
 # Their tasks write to a warehouse, so they have an identity, but they reach no server that answers queries.
 _SUBMITTING_TYPES = {"hive_cli", "spark", "spark_sql"}
 _HOOKS = {
@@ -70,7 +59,7 @@ def source_of(connection: Any) -> Source:
     conn_id, conn_type = connection.conn_id, (connection.conn_type or "").lower().replace("-", "_")
     if conn_type == KAFKA:
         return kafka_source(connection, warehouse_name(connection))
-    declared, usual = _setting(connection, "dq_dialect"), _DIALECTS.get(conn_type)
+    declared, usual = _setting(connection, "dq_dialect"), _usual_dialect(conn_type)
     if not (dialect := known_dialect(declared) if declared else usual):
         raise UsageError(
             f"connection '{conn_id}' has the type '{conn_type}', which is not supported: "
@@ -88,6 +77,11 @@ def source_of(connection: Any) -> Source:
     if DRIVERS[dialect] in {"hive", "trino"}:
         return replace(source, connect=lambda _: _hook(connection, dialect).get_conn())
     return source
+
+
+def _usual_dialect(conn_type: str) -> str | None:
+    dialect = standard_dialect(_DIALECTS.get(conn_type, conn_type))
+    return dialect if dialect in DRIVERS else None
 
 
 def _setting(connection: Any, key: str) -> str:

@@ -20,17 +20,22 @@ class Deadline:
     since: datetime | None  # for a partition without a date, which an earlier cycle's pass must not clear
 
 
-def deadlines_between(monitor: Monitor, after: datetime, until: datetime) -> Iterator[Deadline]:
-    """Yield those that fall due later than `after` and no later than `until`, the latest first."""
+def cycle_starts(monitor: Monitor, until: datetime) -> Iterator[datetime]:
+    """Yield the scheduled times up to and including `until`, in its zone, the latest first and without end."""
     from croniter import croniter
 
-    if monitor.ready_by is None:
-        return
     # A second later, because the search leaves out its starting point.
-    start = monitor.local_time(until.astimezone(UTC) + timedelta(seconds=1))
+    start = (until.astimezone(UTC) + timedelta(seconds=1)).astimezone(until.tzinfo)
     cycles = croniter(monitor.cycle or monitor.schedule or _DAILY, start)
     while True:
-        at = cycles.get_prev(datetime)
+        yield cycles.get_prev(datetime)
+
+
+def deadlines_between(monitor: Monitor, after: datetime, until: datetime) -> Iterator[Deadline]:
+    """Yield those that fall due later than `after` and no later than `until`, the latest first."""
+    if monitor.ready_by is None:
+        return
+    for at in cycle_starts(monitor, monitor.local_time(until)):
         due = _due(at, monitor.ready_by)
         if due <= after:
             return

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, InstanceOf, PrivateAttr, SerializeAsAny, field_validator, model_validator
 
+from airflow_dq_provider.model.dialects import Dialect, standard_dialect
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.result import Category
 from airflow_dq_provider.rules.asset import Asset
@@ -26,16 +27,12 @@ from airflow_dq_provider.rules.partitions import PartitionExpression
 from airflow_dq_provider.rules.rule import OnEmpty, Rule
 from airflow_dq_provider.rules.timing import Cron, ReadyBy, ZoneName
 
-_DIALECT_SYNONYMS = {"postgresql": "postgres", "mariadb": "mysql"}
-
 
 def _dialect(value: Any) -> Any:
-    return _DIALECT_SYNONYMS.get(value.lower(), value.lower()) if isinstance(value, str) else value
+    return standard_dialect(value) if isinstance(value, str) else value
 
 
-_Dialect = Annotated[
-    Literal["duckdb", "hive", "mysql", "postgres", "spark", "sqlite", "starrocks", "trino"], BeforeValidator(_dialect)
-]
+_Dialect = Annotated[Dialect, BeforeValidator(_dialect)]
 _Categories = Annotated[
     frozenset[Annotated[Category, Keyword]], BeforeValidator(as_items, json_schema_input_type=Category | list[Category])
 ]

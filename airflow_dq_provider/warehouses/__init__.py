@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
+from airflow_dq_provider.model.dialects import standard_dialect
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 
 if TYPE_CHECKING:
@@ -28,8 +29,7 @@ def missing_extra(dialect: str, error: ImportError) -> UsageError:
 
 
 def known_dialect(name: str) -> str:
-    dialect = name.strip().lower()
-    dialect = {"postgresql": "postgres", "mariadb": "mysql"}.get(dialect, dialect)
+    dialect = standard_dialect(name)
     if dialect not in DRIVERS:
         raise UsageError(f"unknown dialect '{name}'{nearest_spelling(name, DRIVERS)}: use {', '.join(DRIVERS)}")
     return dialect

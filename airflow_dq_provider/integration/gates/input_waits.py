@@ -4,11 +4,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
-
-from croniter import croniter
 
 from airflow_dq_provider import settings
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
@@ -24,6 +22,7 @@ from airflow_dq_provider.model.assignment import Assignment
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.gate_state import Standing
 from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.rules.deadlines import cycle_starts
 from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.partitions import PartitionExpression
@@ -34,8 +33,6 @@ from airflow_dq_provider.store.subgraphs import load_subgraph
 from airflow_dq_provider.warehouses.source import split_name
 
 log = logging.getLogger(__name__)
-
-_DAILY = "0 0 * * *"
 
 
 def input_waits(sensor: Any, context: Mapping[str, Any], since: Callable[[datetime], datetime | None]) -> list[Wait]:
@@ -91,8 +88,7 @@ def _waits(
         newer = [later for read in reads for later in later_partitions(read, partition)]
         yield from (Wait(table, each) for each in (partition, *newer))
     else:
-        cycles = croniter(monitor.cycle or monitor.schedule or _DAILY, at + timedelta(seconds=1))
-        yield Wait(table, partition, since(at) or cycles.get_prev(datetime))
+        yield Wait(table, partition, since(at) or next(cycle_starts(monitor, at)))
 
 
 def _monitors_in_files(among: Collection[Table], sources: LineageSources) -> dict[Table, list[Monitor]]:

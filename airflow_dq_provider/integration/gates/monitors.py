@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dq_provider import settings
-from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
+from airflow_dq_provider.checks.monitors import build_monitor, load_monitors, with_enabled_rules
 from airflow_dq_provider.integration.gates.templates import is_templated
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.files import may_publish
@@ -57,9 +57,7 @@ def monitors_of(keys: Mapping[str, Any], rules: Any, dag_folder: Path | None) ->
         monitors = load_monitors([_locate(Path(rules), folder, dag_folder)], rules_folder=folder, overrides=keys)
     else:
         monitors = [build_monitor({**keys, "rules": rules}, rules_folder=folder)]
-    if not (active := [monitor for monitor in monitors if monitor.enabled_rules]):
-        raise UsageError("there is no enabled rule, so nothing would be checked")
-    return active
+    return with_enabled_rules(monitors)
 
 
 def place_of(keys: Mapping[str, Any]) -> Monitor:
