@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,6 +12,7 @@ from airflow_dq_provider.model.errors import StoreError
 VERSION_TABLE = "dq_schema_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 _POSTGRES_LOCK = 0x64715F736368656D
+_MYSQL_ALREADY_THERE = {1050, 1060, 1061}  # a table, a column, an index
 
 
 def known_revisions() -> list[str]:
@@ -58,6 +60,26 @@ def _alone(connection: sa.Connection) -> Iterator[None]:
         if not connection.scalar(sa.select(sa.func.get_lock(VERSION_TABLE, 120))):
             raise StoreError("another process has been migrating the store for two minutes")
         try:
-            yield
+            with _resuming(connection):
+                yield
         finally:
             connection.execute(sa.select(sa.func.release_lock(VERSION_TABLE)))
+
+
+@contextmanager
+def _resuming(connection: sa.Connection) -> Iterator[None]:
+    """MySQL commits each step by itself, so a process that was killed has left a part of its migration behind."""
+
+    def execute(cursor: Any, statement: str, parameters: Any, _context: object) -> bool:
+        try:
+            cursor.execute(statement, parameters)
+        except connection.dialect.loaded_dbapi.OperationalError as error:
+            if error.args[0] not in _MYSQL_ALREADY_THERE:
+                raise
+        return True
+
+    sa.event.listen(connection.engine, "do_execute", execute)
+    try:
+        yield
+    finally:
+        sa.event.remove(connection.engine, "do_execute", execute)
