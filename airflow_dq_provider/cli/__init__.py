@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -16,12 +17,18 @@ def main(arguments: Sequence[str] | None = None, program: str = "dq") -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         load = _load_for_good if arguments is None else load_command
-        return load(namespace.command)(namespace) or 0
+        status = load(namespace.command)(namespace) or 0
+        sys.stdout.flush()
+        return status
     except DataQualityError as error:
         print(f"{program}: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as under `| head`
+        # Or Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
 def _load_for_good(target: str) -> Command:

@@ -15,6 +15,12 @@ def add_command(commands: Any, name: str, target: str, summary: str, *, json: bo
     return parser
 
 
+def add_group(commands: Any, name: str, summary: str) -> Any:
+    """A command that only holds others."""
+    parser = commands.add_parser(name, help=summary, description=summary)
+    return parser.add_subparsers(required=True, metavar="COMMAND")
+
+
 def iso_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
@@ -32,6 +38,14 @@ def add_rules(parser: argparse.ArgumentParser, nargs: str = "+") -> None:
     parser.add_argument("rules", nargs=nargs, type=Path, metavar="RULES", help="rule files or folders")
 
 
-def add_url_and_time(parser: argparse.ArgumentParser) -> None:
+def add_conn_id_of_table(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--conn-id", help="the connection or warehouse, where the name is ambiguous")
+
+
+def add_url(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--url", help="connect to this warehouse, without Airflow, in place of the connection")
+
+
+def add_url_and_time(parser: argparse.ArgumentParser) -> None:
+    add_url(parser)
     parser.add_argument("--at", type=iso_time, metavar="TIME", help="the scheduled time (default: now)")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from airflow_dq_provider.cli.arguments.common import add_command
+from airflow_dq_provider.cli.arguments.common import add_command, add_conn_id_of_table
 
 
 def add_gate_commands(commands: Any) -> None:
@@ -20,4 +20,4 @@ def add_gate_commands(commands: Any) -> None:
 
     for command in (status, release):
         command.add_argument("--partition", help="such as dt=20260102")
-        command.add_argument("--conn-id", help="the connection or warehouse, where the name is ambiguous")
+        add_conn_id_of_table(command)

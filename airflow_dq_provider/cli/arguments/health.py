@@ -3,14 +3,19 @@
 import argparse
 from typing import Any
 
-from airflow_dq_provider.cli.arguments.common import add_command, add_rules, add_url_and_time, positive_count
+from airflow_dq_provider.cli.arguments.common import (
+    add_command,
+    add_conn_id_of_table,
+    add_group,
+    add_rules,
+    add_url_and_time,
+    positive_count,
+)
 from airflow_dq_provider.model.health import GROUPINGS
 
 
 def add_health_commands(commands: Any) -> None:
-    summary = "Score the health of tables, and show what to fix"
-    health = commands.add_parser("health", help=summary, description=summary)
-    group = health.add_subparsers(required=True, metavar="COMMAND")
+    group = add_group(commands, "health", "Score the health of tables, and show what to fix")
 
     run = add_command(group, "run", "health:run", "Score tables, and store the scores")
     add_rules(run, nargs="*")
@@ -23,7 +28,7 @@ def add_health_commands(commands: Any) -> None:
     subject = show.add_mutually_exclusive_group()
     subject.add_argument("table", nargs="?", metavar="TABLE", help="show this table's features")
     subject.add_argument("--by", choices=GROUPINGS, help="rank groups of tables")
-    show.add_argument("--conn-id", help="the connection or warehouse, where the name is ambiguous")
+    add_conn_id_of_table(show)
 
     for parser in (run, show):
         parser.add_argument(

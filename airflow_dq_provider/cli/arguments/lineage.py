@@ -3,19 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from airflow_dq_provider.cli.arguments.common import add_command, positive_count
-
-_CONN_ID_HELP = "the warehouse or a gate's connection, where the name is ambiguous"
+from airflow_dq_provider.cli.arguments.common import add_command, add_conn_id_of_table, add_group, positive_count
 
 
 def add_lineage_commands(commands: Any) -> None:
     impact = add_command(commands, "impact", "impact:impact", "Show what a failure of a table, column or task reaches")
     impact.add_argument("name", metavar="TABLE[.COLUMN]|DAG.TASK")
-    impact.add_argument("--conn-id", help=_CONN_ID_HELP)
+    add_conn_id_of_table(impact)
 
-    summary = "Trace, import and export lineage"
-    group = commands.add_parser("lineage", help=summary, description=summary)
-    lineage = group.add_subparsers(required=True, metavar="COMMAND")
+    lineage = add_group(commands, "lineage", "Trace, import and export lineage")
 
     for direction, verb in {"upstream": "is made from", "downstream": "feeds"}.items():
         trace = add_command(lineage, direction, "lineage:trace", f"Show what a table or column {verb}")
@@ -23,7 +19,7 @@ def add_lineage_commands(commands: Any) -> None:
         trace.add_argument("name", metavar="TABLE[.COLUMN]")
         trace.add_argument("--depth", type=positive_count, metavar="N", help="how many steps to follow (default: all)")
         trace.add_argument("--format", choices=["tree", "json", "mermaid"], default="tree")
-        trace.add_argument("--conn-id", help=_CONN_ID_HELP)
+        add_conn_id_of_table(trace)
 
     parse = add_command(lineage, "parse", "parse:parse", "Show the lineage of SQL files, and store nothing")
     parse.add_argument("files", nargs="+", type=Path, metavar="FILE")

@@ -2,14 +2,11 @@
 
 from typing import Any
 
-from airflow_dq_provider.cli.arguments.common import add_command, add_rules
+from airflow_dq_provider.cli.arguments.common import add_command, add_group, add_rules
 
 
 def add_notify_commands(commands: Any) -> None:
-    summary = "Try out alerts, and see those that wait"
-    notify = commands.add_parser("notify", help=summary, description=summary).add_subparsers(
-        required=True, metavar="COMMAND"
-    )
+    notify = add_group(commands, "notify", "Try out alerts, and see those that wait")
 
     trial = add_command(
         notify, "test", "notify:send_trial", "Send a trial message to the rules' destinations, or to one"

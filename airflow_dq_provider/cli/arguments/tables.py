@@ -3,7 +3,13 @@
 import argparse
 from typing import Any
 
-from airflow_dq_provider.cli.arguments.common import add_command, add_url_and_time, positive_count
+from airflow_dq_provider.cli.arguments.common import (
+    add_command,
+    add_conn_id_of_table,
+    add_url,
+    add_url_and_time,
+    positive_count,
+)
 
 
 def add_table_commands(commands: Any) -> None:
@@ -13,7 +19,7 @@ def add_table_commands(commands: Any) -> None:
 
     rows = add_command(commands, "rows", "rows:rows", "Show the rows behind a table's latest red or orange result")
     _add_result_filters(rows)
-    rows.add_argument("--url", help="connect to this warehouse, without Airflow, in place of the connection")
+    add_url(rows)
     rows.add_argument("--limit", type=positive_count, default=20, help="how many rows (default: 20)")
 
     suggest = add_command(commands, "suggest", "suggest:suggest", "Profile a table, and print a rule file for it")
@@ -28,6 +34,6 @@ def add_table_commands(commands: Any) -> None:
 
 def _add_result_filters(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE")
-    parser.add_argument("--conn-id", help="the connection or warehouse, where the name is ambiguous")
+    add_conn_id_of_table(parser)
     parser.add_argument("--rule", help="only the rule with this name")
     parser.add_argument("--partition", help="only this partition, such as dt=20260102")
