@@ -132,10 +132,9 @@ class Scope:
     def aggregate(self, function: str, value: Node) -> Aggregate:
         return self._aggregate(nodes.call(function, nodes.when(self.rule_where, value)))
 
-    def query(self, query: Node, *, may_join: bool = False) -> Query:
-        """`may_join` says that it may join tables without an index."""
-        flags = (*self.sql.join_flags, *self.flags) if may_join else self.flags
-        return Query(self.warehouse, self.sql.render(query), flags)
+    def query(self, query: Node, tuning: tuple[str, ...] = ()) -> Query:
+        """`tuning` holds flags that suit this query. The rule's own override them."""
+        return Query(self.warehouse, self.sql.render(query), (*tuning, *self.flags))
 
     def rows(self, condition: Node | None = None) -> exp.Select:
         """A query for those of the rule's rows that meet the condition."""

@@ -36,6 +36,8 @@ class Tables:
         return warehouse, self._described[warehouse, name]
 
     def unique_keys(self, warehouse: Warehouse, info: TableInfo) -> list[UniqueKey]:
+        if not info.may_have_keys:
+            return []
         if (warehouse, info.parts) not in self._unique_keys:
             try:
                 found = ENGINES[warehouse.dialect].unique_keys(warehouse, info)

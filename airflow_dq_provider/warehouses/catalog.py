@@ -38,6 +38,7 @@ class TableInfo:
     parts: tuple[str, ...]  # the qualified name, unquoted, in the catalog's own letter case
     columns: tuple[Column, ...]  # with the partition columns
     partition_columns: tuple[str, ...] = ()
+    may_have_keys: bool = False  # whether to ask for `Engine.unique_keys`
 
     def __str__(self) -> str:
         return ".".join(self.parts)

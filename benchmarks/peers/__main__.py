@@ -72,6 +72,8 @@ def main(arguments):
             workload = WORKLOADS[name]
             rows = SMALL_ROWS if workload.is_small else arguments.rows
             timed, warm_up = (job(folder, workload.engine, size, workload.has_keys) for size in (rows, SMALL_ROWS))
+            if workload.engine == "spark":
+                warm_up = timed  # or the first contestants would pay for the JVM's compiling
             rounds = arguments.rounds or workload.rounds
             print(f"{name}: {rows:,} rows, median of {rounds}, load {os.getloadavg()[0]:.1f}", flush=True)
             print(*summary(workload, race(workload.contestants, timed, rounds, warm_up)), sep="\n", flush=True)

@@ -62,3 +62,13 @@ def test_keys_of_every_type_keep_their_own_equality(postgres):
     rules = [{"check": "duplicate_count", "columns": ["n", name]} for name in list(types)[1:]]
     report = run_checks({"table": postgres.table(types, rows), "rules": rules}, url=postgres.url, trial=True)
     assert [result.value for result in report.results] == [1] * len(rules)
+
+
+def test_listed_values_mind_letter_case_under_a_collation_that_does_not(postgres):
+    table = postgres.table({"id": "int"})
+    postgres.run(
+        f"CREATE COLLATION {table}_blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);"
+        f"ALTER TABLE {table} ADD stage text COLLATE {table}_blind; INSERT INTO {table} VALUES (1, 'paid'), (2, 'PAID')"
+    )
+    monitor = {"table": table, "rules": [{"check": "invalid_count", "column": "stage", "values": ["paid"]}]}
+    assert run_checks(monitor, url=postgres.url, trial=True).results[0].value == 1

@@ -22,7 +22,7 @@ class DuplicateCount(BadRowCheck):
         keys = scope.columns(self.columns)
         kept = nodes.all_of(self._kept(scope), _may_repeat(scope, {key.name for key in keys}))
         query = scope.sql.count_surplus(keys, scope.groups, scope.table, kept)
-        return {"value": scope.query(query, may_join=True)}
+        return {"value": scope.query(query, scope.sql.surplus_flags)}
 
     def describe(self, reading: Reading) -> str:
         return f"{of_rows(reading)} are surplus copies of another row's {self.subject()}"

@@ -38,7 +38,7 @@ class OrphanCount(BadRowCheck):
         query = self._orphans(
             scope, [nodes.column(column.name) for column in needed], [*groups, nodes.count_rows()], groups
         )
-        return {"value": scope.query(query, may_join=not self._has_index(scope))}
+        return {"value": scope.query(query, () if self._has_index(scope) else scope.sql.join_flags)}
 
     def describe(self, reading: Reading) -> str:
         return f"{of_rows(reading)} have no match for {self.subject()} in {self.other.table}"
@@ -69,11 +69,17 @@ class OrphanCount(BadRowCheck):
             keys.append(nodes.alias(their_key, f"dq_key{position}"))
             matches.append(nodes.equals(own_key, nodes.column(f"dq_key{position}", _OTHER)))
         known = nodes.select(keys, other.table, other.kept)
-        if not scope.sql.plans_anti_joins:
-            known.set("distinct", exp.Distinct())
+        join = exp.Join(this=nodes.subquery(known, _OTHER), side="LEFT", on=nodes.every(matches))
+        unmatched = None
+        if scope.sql.spells_anti_joins:
+            join.set("kind", "ANTI")
+        else:
+            unmatched = nodes.is_null(nodes.column("dq_key0", _OTHER))
+            if not scope.sql.plans_anti_joins:
+                known.set("distinct", exp.Distinct())
         rows = nodes.subquery(nodes.select(taken, scope.table, scope.kept_without_nulls(self.columns)), _OWN)
-        query = nodes.select(returned, rows, nodes.is_null(nodes.column("dq_key0", _OTHER)), groups)
-        query.set("joins", [exp.Join(this=nodes.subquery(known, _OTHER), side="LEFT", on=nodes.every(matches))])
+        query = nodes.select(returned, rows, unmatched, groups)
+        query.set("joins", [join])
         return query
 
 

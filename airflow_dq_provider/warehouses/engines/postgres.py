@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 from typing import Any
@@ -33,6 +34,7 @@ _REFUSED_LOGIN = re.compile(r"authentication failed|no password supplied|does no
 # With this, the server ends a query whose client was killed.
 _WATCH_CLIENT = "SET LOCAL client_connection_check_interval = 1000"
 _TABLES = "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
+_IS_TABLE = "c.relkind IN ('r', 'p', 'v', 'm', 'f')"
 _ONE_VALUE = re.compile(r"FOR VALUES IN \((?:'((?:[^']|'')*)'|([\w.-]+))\)")
 _RANGE = re.compile(r"FOR VALUES FROM \('([^']*)'\) TO \('([^']*)'\)")
 
@@ -106,23 +108,35 @@ class Postgres(Engine):
     def fold(self, parts: Sequence[str]) -> Sequence[str]:
         return [part.lower() for part in parts]
 
+    def choose(self, warehouse: Warehouse, parts: Sequence[str], *, is_quoted: bool) -> TableInfo:
+        # The name as the server reads it is in an index, where any other spelling takes a scan of the catalog.
+        name = self.text(self.quoted(*parts if is_quoted else self.fold(parts)))
+        if len(parts) < 3 and (exact := self._describe(warehouse, f"c.oid = to_regclass({name}) AND {_IS_TABLE}")):
+            return exact[0]
+        return super().choose(warehouse, parts, is_quoted=is_quoted)
+
     def find(self, warehouse: Warehouse, parts: Sequence[str]) -> list[TableInfo]:
-        # A domain counts as the type that it is made from.
-        query = f"""
-            SELECT n.nspname, c.relname, a.attname,
-                CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod)
-                    ELSE format_type(a.atttypid, a.atttypmod) END,
-                a.attnum = ANY (p.partattrs)
-            FROM {_TABLES}
+        named = f'lower(c.relname::text COLLATE "C") = lower({self.text(parts[-1])} COLLATE "C")'
+        found = f"SELECT c.oid FROM {_TABLES} WHERE {named} AND {self._within(parts[:-1])}"
+        return self._describe(warehouse, f"c.oid = ANY (ARRAY({found}))")
+
+    def _describe(self, warehouse: Warehouse, condition: str) -> list[TableInfo]:
+        # Subqueries, since planning them as joins takes longer than the answer. A domain counts as its base type.
+        rows = warehouse.query_catalog(f"""
+            SELECT c.relhasindex, (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = c.relnamespace), c.relname,
+                a.attname,
+                COALESCE(
+                    (SELECT format_type(typbasetype, typtypmod) FROM pg_catalog.pg_type
+                        WHERE oid = a.atttypid AND typtype = 'd'),
+                    format_type(a.atttypid, a.atttypmod)),
+                (SELECT a.attnum = ANY (partattrs) FROM pg_catalog.pg_partitioned_table WHERE partrelid = c.oid)
+            FROM pg_catalog.pg_class c
             JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-            JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
-            LEFT JOIN pg_catalog.pg_partitioned_table p ON p.partrelid = c.oid
-            WHERE c.oid = ANY (ARRAY(
-                SELECT c.oid FROM {_TABLES}
-                WHERE lower(c.relname::text COLLATE "C") = lower({self.text(parts[-1])} COLLATE "C")
-                    AND {self._within(parts[:-1])}))
-            ORDER BY a.attnum"""
-        return self.tables_from(warehouse.query_catalog(query))
+            WHERE {condition} ORDER BY a.attnum""")
+        indexed = {row[1:3] for row in rows if row[0]}
+        return [
+            replace(info, may_have_keys=info.parts in indexed) for info in self.tables_from(row[1:] for row in rows)
+        ]
 
     def table_names(self, warehouse: Warehouse, qualifiers: Sequence[str]) -> list[str]:
         query = f"SELECT c.relname FROM {_TABLES} WHERE n.nspname <> 'pg_catalog' AND {self._within(qualifiers)}"
@@ -147,7 +161,7 @@ class Postgres(Engine):
     def _within(self, qualifiers: Sequence[str]) -> str:
         levels = zip(("n.nspname::text", "current_database()::text"), reversed(qualifiers), strict=False)
         named = [f'lower({level} COLLATE "C") = lower({self.text(name)} COLLATE "C")' for level, name in levels]
-        return " AND ".join(["c.relkind IN ('r', 'p', 'v', 'm', 'f')", *(named or ["pg_table_is_visible(c.oid)"])])
+        return " AND ".join([_IS_TABLE, *(named or ["pg_table_is_visible(c.oid)"])])
 
     def table_size(self, warehouse: Warehouse, info: TableInfo) -> int:
         [(size,)] = warehouse.query_catalog(_size_query(f"{self._oid(info)}::oid"))

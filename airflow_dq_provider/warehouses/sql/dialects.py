@@ -40,7 +40,7 @@ class PostgresSql(Sql):
     plans_anti_joins = True
     nan_is_highest = True
     # Statistics are stale just after a load, and a loop planned for one row would run for millions.
-    join_flags = ("SET enable_nestloop = off",)
+    join_flags = surplus_flags = ("SET enable_nestloop = off",)
     _REGEX_PART = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\.", re.DOTALL)
 
     def plain(self, column: Column, table: str | None = None) -> Node:
@@ -57,7 +57,9 @@ class PostgresSql(Sql):
         return self.as_text(column, table) if is_loose else self.plain(column, table)
 
     def exactly(self, column: Column) -> Node:
-        return self.as_text(column) if column.family is Family.TEXT else self.comparable(column)
+        if column.family is not Family.TEXT:
+            return self.comparable(column)
+        return exp.Collate(this=self.as_text(column), expression=nodes.verbatim('"C"'))
 
     def matches(self, column: Column, pattern: str) -> Node:
         # As on the other engines: `\b` is a word's edge, and `.` is no line break.
@@ -289,6 +291,9 @@ class HiveSql(Sql):
 class SparkSql(HiveSql):
     name = "spark"
     timestamp_type = "TIMESTAMP_NTZ"
+    spells_anti_joins = True
+    # Keys are nearly all distinct, so grouping them before the shuffle only costs. Older versions ignore the setting.
+    surplus_flags = ("SET spark.sql.execution.bypassPartialAggregation = true",)
 
 
 class TrinoSql(Sql):

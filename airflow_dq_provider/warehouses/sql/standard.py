@@ -29,10 +29,12 @@ class Sql:
     timestamp_type = "TIMESTAMP"
     whole_value_pattern = r"{flags}\A(?:{pattern})\z"  # `$` would also match before a final line break
     sums_can_overflow = False
-    plans_anti_joins = False
+    plans_anti_joins = False  # whether it makes one of an outer join that keeps only the rows without a match
+    spells_anti_joins = False  # whether it has LEFT ANTI JOIN
     nan_is_highest = False
     pads_char = False  # whether the text of a CHAR(n) ends in spaces
     join_flags: tuple[str, ...] = ()  # for a join that no index serves
+    surplus_flags: tuple[str, ...] = ()  # for `count_surplus`
 
     @cached_property
     def _dialect(self) -> Dialect:

@@ -11,12 +11,18 @@ from pyhive import hive
 from benchmarks.peers import sql
 from benchmarks.peers.rules import AT, PARENT, RULES, SOURCE, TABLE
 
+_SPARK_GROUPING = "SET spark.sql.execution.bypassPartialAggregation = {}"
 
-def prepare(job):
+
+def prepare(job, trusted_kinds=("duplicates", "orphans")):
     plain = [rule for rule in RULES if sql.aggregate(rule, job.engine)]
     others = [rule for rule in RULES if rule not in plain]
-    trusted = [rule for rule in others if job.has_keys and rule.kind in {"duplicates", "orphans"}]
+    trusted = [rule for rule in others if job.has_keys and rule.kind in trusted_kinds]
     queries = [(plain, scan(plain, job)), *(([rule], query(rule, job)) for rule in others if rule not in trusted)]
+    if job.engine == "spark":
+        queries = [
+            (rules, f"{_SPARK_GROUPING.format(rules[0].kind == 'duplicates')};{text}") for rules, text in queries
+        ]
     return lambda: judge(measure(queries, job, connections=2) | dict.fromkeys(trusted, 0))
 
 
@@ -51,7 +57,8 @@ def measure(queries, job, connections):
         def fetch(text):
             if not hasattr(own, "cursor"):
                 own.cursor = stack.enter_context(closing(_connect(job))).cursor()
-            own.cursor.execute(text)
+            for statement in text.split(";"):
+                own.cursor.execute(statement)
             return own.cursor.fetchone()
 
         rows = pool.map(fetch, [text for _, text in queries])
