@@ -90,10 +90,10 @@ def test_going_over_the_rate_limit_names_the_pause(service, seconds):
 
 def test_retry_after_may_be_a_date():
     with Webhook() as receiver, pytest.raises(DeliveryError) as caught:
-        later = format_datetime(datetime.now(UTC) + timedelta(minutes=30), usegmt=True)
-        receiver.fault = (503, "busy", ("Retry-After", later))
+        later = datetime.now(UTC).replace(microsecond=0) + timedelta(minutes=30)
+        receiver.fault = (503, "busy", ("Retry-After", format_datetime(later, usegmt=True)))
         post(receiver)
-    assert timedelta(minutes=28) < caught.value.retry_after <= timedelta(minutes=30)
+    assert later - datetime.now(UTC) <= caught.value.retry_after <= timedelta(minutes=30)
 
 
 def test_a_redirect_is_not_followed():

@@ -1,7 +1,7 @@
 import multiprocessing
 import re
-import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -10,10 +10,22 @@ from airflow_dq_provider.alerts import delivery
 from airflow_dq_provider.alerts.endpoint import Endpoint
 from airflow_dq_provider.alerts.notifier import Notifier
 from airflow_dq_provider.model.errors import StoreError
+from airflow_dq_provider.store.alerts import Destination, load_turns, save_turns
 from airflow_dq_provider.store.database import Store
 from tests.alerts.receivers import DingTalk, Slack
 from tests.alerts.samples import announce, notifier_for, report, subscription, waiting
 from tests.alerts.storm import announce_reds
+from tests.servers.process import HOST, free_port
+from tests.waiting import PATIENCE, wait_for
+
+
+def let_a_minute_pass(store):
+    """For the destination `robot`."""
+    robot = Destination("dingtalk", "robot")
+    with store.write() as connection:
+        turns = load_turns(connection, robot, lock=True)
+        times = {name: getattr(turns, name) - timedelta(minutes=1) for name in ("rested_at", "held_until", "retry_at")}
+        save_turns(connection, robot, replace(turns, **times))
 
 
 @pytest.mark.parametrize("fault", ["drop", (502, "bad gateway"), (200, {"errcode": -1, "errmsg": "busy"})])
@@ -29,33 +41,45 @@ def test_a_failed_alert_waits_and_arrives_later(robot, store, fault):
     assert (len(robot.texts), waiting(store)) == (1, [])
 
 
-def test_the_next_gate_sends_what_an_earlier_one_could_not(store, monkeypatch, unpaced):
-    monkeypatch.setattr(delivery, "FIRST_RETRY", timedelta(seconds=1.5))
-    with DingTalk() as down:
-        pass
-    announce(notifier_for(down.connection), store, report(), subscription(down))
+def test_the_next_gate_sends_what_an_earlier_one_could_not(robot, store):
+    down = robot.connection | {"host": f"http://{HOST}:{free_port()}"}
+    announce(notifier_for(down), store, report(), subscription(robot))
     assert "refused" in waiting(store)[0].last_error
 
-    time.sleep(1.5)
-    with DingTalk() as robot:
-        announce(notifier_for(robot.connection), store, report(day="20260103"))
+    let_a_minute_pass(store)
+    announce(notifier_for(robot.connection), store, report(day="20260103"))
     assert "dt=20260102" in robot.texts[0]
 
 
-def test_receivers_that_hang_cost_15_seconds_in_all_and_hold_up_no_other(store):
-    with DingTalk() as hanging, DingTalk() as dripping, DingTalk() as well:
-        hanging.fault, dripping.fault = "hang", "drip"
-        robots = {"hanging": hanging, "dripping": dripping, "well": well}
-        notifier = Notifier(lambda conn_id: Endpoint(**robots[conn_id].connection))
-        with notifier.storing(store, report(), [subscription(well, conn_id=name) for name in robots]):
-            start = time.monotonic()
-        assert time.monotonic() - start < 15
-        assert [len(robot.texts) for robot in robots.values()] == [0, 0, 1]
+@pytest.mark.parametrize("fault", ["hang", "drip"])
+def test_a_receiver_that_never_answers_is_given_up_and_its_alert_arrives_later(robot, store, fault):
+    with DingTalk() as stuck:
+        stuck.fault = fault
+        notifier = notifier_for(stuck.connection)
+        announce(notifier.queueing(), store, report(), subscription(stuck))
+        notifier.deliver(store, 1.5)
+        assert len(waiting(store)) == 1
 
-        hanging.fault = dripping.fault = None
-        while waiting(store):
-            notifier.deliver(store, retry_now=True)
-        assert [len(robot.texts) for robot in robots.values()] == [1, 1, 1]
+    let_a_minute_pass(store)
+    notifier_for(robot.connection).deliver(store, PATIENCE, retry_now=True)
+    assert (len(robot.texts), waiting(store)) == (1, [])
+
+
+def test_receivers_that_hang_are_waited_for_side_by_side_and_hold_up_no_other(robot, store, monkeypatch):
+    monkeypatch.setattr(delivery, "_LONGEST_SEND", 2 * PATIENCE)
+    with ThreadPoolExecutor(1) as thread, DingTalk() as hanging, DingTalk() as dripping:
+        hanging.fault, dripping.fault = "hang", "drip"
+        robots = {"hanging": hanging, "dripping": dripping, "well": robot}
+        notifier = Notifier(lambda conn_id: Endpoint(**robots[conn_id].connection))
+        announce(notifier.queueing(), store, report(), *(subscription(robot, conn_id=name) for name in robots))
+        delivering = thread.submit(notifier.deliver, store, 2 * PATIENCE)
+        wait_for(lambda: robot.texts and hanging.requests and dripping.requests, "all three to be sent to")
+        assert not delivering.done()
+    assert sorted(left.destination.conn_id for left in waiting(store)) == ["dripping", "hanging"]
+
+
+def test_a_gate_gives_its_alerts_less_than_15_seconds():
+    assert delivery.SECONDS < 15
 
 
 def test_retry_after_binds_everyone(store):
@@ -97,19 +121,22 @@ def test_without_a_store_the_alert_goes_directly(robot, tmp_path):
     assert "/results/" not in text
 
 
+def alerts_in(text):
+    return len(re.findall(r"dt=\d+", text)) + sum(map(int, re.findall(r"Not listed.*: (\d+) red", text)))
+
+
 def test_a_storm_from_parallel_processes_is_folded_and_accounted_for(robot, store, store_url):
     assert waiting(store) == []
     with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
         days = [range(start, start + 50) for start in range(0, 200, 50)]
         list(pool.map(announce_reds, [store_url] * 4, [robot.connection] * 4, days))
     # On a starved machine a task may run out of time, and then the watchdog sends the rest.
-    notifier_for(robot.connection).deliver(store, 60)
+    notifier_for(robot.connection).deliver(store, PATIENCE, retry_now=True)
 
-    # A sender that is too slow to record its success is repeated, by a message that starts with the same alert.
-    texts = {re.search(r"dt=\d+", text)[0]: text for text in robot.texts}.values()
+    # A sender that is too slow to record its success is repeated, by a fuller message that starts with the same alert.
+    texts = {re.search(r"dt=\d+", text)[0]: text for text in sorted(robot.texts, key=alerts_in)}.values()
     listed = [day for text in texts for day in re.findall(r"dt=(\d+)", text)]
-    counted = [int(count) for text in texts for count in re.findall(r"Not listed.*: (\d+) red", text)]
-    assert len(set(listed)) == len(listed) == 200 - sum(counted)
+    assert (len(set(listed)), sum(map(alerts_in, texts))) == (len(listed), 200)
     assert (robot.refusals, waiting(store)) == ([], [])
 
 

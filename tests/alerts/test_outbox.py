@@ -25,7 +25,7 @@ def tell(robot, store):
 
 
 def after(**time):
-    return datetime.now(UTC) + timedelta(**time)
+    return datetime(2026, 1, 3, tzinfo=UTC) + timedelta(**time)
 
 
 def test_the_message_links_to_the_result_page_and_its_delivery_is_recorded(tell, store):
@@ -52,7 +52,7 @@ def test_two_subscriptions_share_one_message_and_mention_only_for_their_own(tell
 
 
 def test_a_finding_is_repeated_only_after_repeat_after_and_never_by_a_retry(tell):
-    assert tell(report())
+    assert tell(report(checked_at=after()))
     assert not tell(report(run="second", checked_at=after(minutes=59)))
     assert not tell(report(checked_at=after(hours=5)))
     assert tell(report(run="third", checked_at=after(minutes=61)))

@@ -43,7 +43,8 @@ def test_freshness_is_the_age_of_the_newest_message_of_any_partition(kafka, age,
     kafka.send(topic, minutes_before(now, 300, age), partition=2)
     (result,) = check(topic, FRESH, at=NOON)
     assert (result.table, result.status, result.blocks) == (topic, status, status in {"red", "error"})
-    assert status == "error" or max(0, age * 60) - 1 <= result.value < max(0, age * 60) + 120
+    since = (datetime.now(UTC) - now).total_seconds()
+    assert status == "error" or age * 60 - 1 <= result.value <= max(0, age * 60 + since) + 1
 
 
 @settings(max_examples=12)

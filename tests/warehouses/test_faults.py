@@ -12,12 +12,11 @@ from airflow_dq_provider.warehouses import base, call
 from tests.engines import SERVER_ENGINES
 from tests.servers.process import HOST, free_port
 from tests.servers.proxy import Proxy
+from tests.waiting import PATIENCE, wait_for
 from tests.warehouses.opening import on, opened
 from tests.warehouses.slow_queries import SlowQuery
 
 CANCELLABLE = ("postgres", "mysql", "spark", "trino")
-# Half of what the slow queries would take by themselves.
-PATIENCE = 60
 
 
 @pytest.fixture
@@ -80,7 +79,7 @@ def test_a_dropped_connection_leaves_nothing_running_and_is_replaced(engine, pro
         slow.await_running(True)
         proxy.drop()
         assert "unavailable" in failure(running)
-        slow.await_running(False, 20)
+        slow.await_running(False)
         assert warehouse.query("SELECT 1") == [(1,)]
 
 
@@ -92,7 +91,7 @@ def test_cancel_ends_the_query_on_the_server(engine, start):
         slow.await_running(True)
         warehouses.cancel()
         assert "cancelled" in failure(running)
-        slow.await_running(False, 20)
+        slow.await_running(False)
         assert "cancelled" in failure(start(warehouse.query, "SELECT 1"))
 
 
@@ -106,7 +105,7 @@ def test_a_time_limit_ends_the_query_and_holds_only_for_its_block(engine, start)
             assert "timed out" in failure(start(warehouse.query, slow.sql))
             assert "timed out" in failure(start(warehouse.query, "SELECT 1"))
         if engine.name in CANCELLABLE:
-            slow.await_running(False, 20)
+            slow.await_running(False)
         for thread in set(threading.enumerate()) - before:
             if thread.name == "dq-warehouse":
                 thread.join(PATIENCE)
@@ -126,7 +125,7 @@ def test_a_process_that_is_ended_leaves_nothing_running(engine, how):
     with subprocess.Popen([sys.executable, "-c", script, engine.url, slow.sql], stderr=subprocess.DEVNULL) as process:
         slow.await_running(True)
         process.send_signal(how)
-    slow.await_running(False, 20)
+    slow.await_running(False)
 
 
 @on("postgres")
@@ -159,8 +158,9 @@ def test_connections_are_made_side_by_side_and_reused(engine, proxy, start):
         meet = f"SELECT pg_advisory_xact_lock_shared({free_port()})"
         engine.run(meet.replace("xact_lock_shared", "lock"))
         both = [start(warehouse.query, meet) for _ in range(2)]
-        while len(engine.rows(f"SELECT 1 FROM pg_stat_activity WHERE query = '{meet}'")) < 2:
-            assert not any(future.done() for future in both)
+        wait_for(
+            lambda: len(engine.rows(f"SELECT 1 FROM pg_stat_activity WHERE query = '{meet}'")) == 2, "both queries"
+        )
         engine.run("SELECT pg_advisory_unlock_all()")
         assert [future.result(PATIENCE) for future in both] == [[("",)], [("",)]]
         for _ in range(5):
