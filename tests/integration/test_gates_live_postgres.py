@@ -24,7 +24,7 @@ for name, options in (("cleared", {{}}), ("timed_out", dict(execution_timeout=ti
     with DAG(name):
         CustomSQLOperator(
             task_id="gate", conn_id="warehouse", table="{table}", partition="part=" + name, strength="weak", retries=0,
-            sql="SELECT COUNT(*) AS " + name + "_{mark} FROM (SELECT pg_sleep(MAX(seconds)) FROM {table}) AS slow",
+            sql=f"SELECT COUNT(*) AS {{name}}_{mark} FROM {table}, pg_sleep(seconds) WHERE part = '{{name}}'",
             expect="value = 1", **options,
         )
 """
@@ -43,7 +43,7 @@ def test_clearing_or_timing_out_a_gate_leaves_no_query_and_no_pass(tmp_path, req
     airflow.add_dag("slow", DAGS.format(table=table, mark=mark))
 
     def queries(name):
-        running = "SELECT pid, query FROM pg_stat_activity WHERE state = 'active'"
+        running = "SELECT pid, query FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
         return [pid for pid, query in postgres.rows(running) if f"{name}_{mark}" in query]
 
     with airflow.live() as cluster:
@@ -53,10 +53,11 @@ def test_clearing_or_timing_out_a_gate_leaves_no_query_and_no_pass(tmp_path, req
         assert queries("timed_out"), timed_out.log("gate")
         cluster.wait_for(lambda: queries("cleared"), "the second query")
 
-        postgres.run(f"UPDATE {table} SET seconds = 0")
+        postgres.run(f"UPDATE {table} SET seconds = 0 WHERE part = 'cleared'")
         cleared.clear("gate")
         cluster.wait_for(lambda: cleared.tries()["gate"] == 2, "the second try")
-        assert (cleared.wait(), timed_out.wait()) == ("success", "failed")
+        assert cleared.wait() == "success", cleared.log("gate")
+        assert timed_out.wait() == "failed", timed_out.log("gate")
         assert queries("cleared") == queries("timed_out") == []
         assert "its queries were cancelled" in cleared.log("gate", attempt=1)
 
