@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from airflow_dq_provider import settings
 from airflow_dq_provider.api import run_monitors
 from airflow_dq_provider.checks.monitors import load_monitors
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_report
@@ -9,7 +10,7 @@ from airflow_dq_provider.model.report import CombinedReport
 
 
 def check(arguments: Namespace) -> int:
-    monitors = load_monitors(arguments.rules)
+    monitors = load_monitors(arguments.rules, rules_folder=settings.rules_folder())
     with logs_to_stderr():
         combined = CombinedReport(
             tuple(

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from airflow_dq_provider import settings
 from airflow_dq_provider.api import open_warehouses
 from airflow_dq_provider.checks.explain import explain_monitor
 from airflow_dq_provider.checks.monitors import load_monitors, with_enabled_rules
@@ -10,7 +11,7 @@ from airflow_dq_provider.model.report_text import printable
 
 
 def explain(arguments: Namespace) -> int:
-    monitors = with_enabled_rules(load_monitors(arguments.rules))
+    monitors = with_enabled_rules(load_monitors(arguments.rules, rules_folder=settings.rules_folder()))
     with logs_to_stderr(), open_warehouses(arguments.url) as warehouses:
         plans = [explain_monitor(monitor, monitor.local_time(arguments.at), warehouses) for monitor in monitors]
     if arguments.json:

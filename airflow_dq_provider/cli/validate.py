@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
+from airflow_dq_provider import settings
 from airflow_dq_provider.checks.advice import warnings_for
 from airflow_dq_provider.checks.kinds import KINDS, STREAM_KINDS
 from airflow_dq_provider.checks.monitors import load_monitors
@@ -16,7 +17,7 @@ from airflow_dq_provider.rules.problems import Place, Problem, RulesError
 
 def validate(arguments: Namespace) -> int:
     try:
-        monitors = load_monitors(arguments.rules)
+        monitors = load_monitors(arguments.rules, rules_folder=settings.rules_folder())
     except RulesError as error:
         if arguments.json:
             _print_findings(error.problems, [], [])

@@ -15,6 +15,7 @@ DEEPEST_NESTING = 30
 # Both count what an alias stands for, each time it is used.
 MOST_VALUES = 250_000
 MOST_CHARACTERS = 4 * LARGEST_FILE
+TOO_MUCH = f"more than {MOST_VALUES:,} values or {MOST_CHARACTERS // 1024**2} MB"
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -69,6 +70,12 @@ def _syntax_fault(error: yaml.MarkedYAMLError, content: bytes, file: str) -> tup
     return f"this is not valid YAML: {error.problem}{hint}", Place(file, numbers[0] + 1)
 
 
+def _is_folded(scalar: Any) -> bool:
+    breaks: int = scalar.end_mark.line - scalar.start_mark.line
+    # A block starts on the line of its sign, and ends on the line after its last.
+    return breaks > 0 and scalar.style != "|" and (scalar.style != ">" or breaks - (not scalar.end_mark.column) > 1)
+
+
 @dataclass(frozen=True)
 class _Anchored:
     value: Any
@@ -82,7 +89,7 @@ class _Reader:
 
     def __init__(self, content: bytes, file: str, problems: Problems) -> None:
         self._next = _Parser(content).get_event
-        self._file, self._problems = file, problems
+        self._place, self._problems = Place(file), problems
         self._anchors: dict[str, _Anchored] = {}
         self._values = self._characters = self._deepest = 0
 
@@ -102,25 +109,31 @@ class _Reader:
             return anchored.value
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise _RefusedError(f"YAML tags such as {event.tag} are not read (if it is text, put it in quotes)", line)
+        if not event.anchor:
+            return self._written(event, depth, line, may_be_null)
         values, characters, deepest = self._values, self._characters, self._deepest
         self._deepest = 0
-        self._count(1, len(getattr(event, "value", "")), depth, line)
-        value: Any
-        if isinstance(event, yaml.MappingStartEvent):
-            value = self._mapping(depth + 1)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = []
-            while not isinstance(item := self._next(), yaml.SequenceEndEvent):
-                value.append(self._value(item, depth + 1, may_be_null=False))
-        elif may_be_null and event.implicit[0] and event.value in _NULLS:
-            value = None
-        else:
-            value = Located.at(event.value, Place(self._file, line))
-        if event.anchor:
-            sizes = self._values - values, self._characters - characters, self._deepest - depth
-            self._anchors[event.anchor] = _Anchored(value, *sizes)
+        value = self._written(event, depth, line, may_be_null)
+        sizes = self._values - values, self._characters - characters, self._deepest - depth
+        self._anchors[event.anchor] = _Anchored(value, *sizes)
         self._deepest = max(deepest, self._deepest)
         return value
+
+    def _written(self, event: Any, depth: int, line: int, may_be_null: bool) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(1, len(event.value), depth, line)
+            if may_be_null and event.value in _NULLS and event.implicit[0]:
+                return None
+            if line != self._place.line:
+                self._place = Place(self._place.file, line)
+            return Located.at(event.value, self._place, is_folded=_is_folded(event))
+        self._count(1, 0, depth, line)
+        if isinstance(event, yaml.MappingStartEvent):
+            return self._mapping(depth + 1)
+        items = []
+        while not isinstance(item := self._next(), yaml.SequenceEndEvent):
+            items.append(self._value(item, depth + 1, may_be_null=False))
+        return items
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -146,9 +159,9 @@ class _Reader:
     def _count(self, values: int, characters: int, depth: int, line: int) -> None:
         self._values += values
         self._characters += characters
-        self._deepest = max(self._deepest, depth)
-        if depth > DEEPEST_NESTING:
-            raise _RefusedError(_TOO_DEEP, line)
+        if depth > self._deepest:
+            self._deepest = depth
+            if depth > DEEPEST_NESTING:
+                raise _RefusedError(_TOO_DEEP, line)
         if self._values > MOST_VALUES or self._characters > MOST_CHARACTERS:
-            limits = f"{MOST_VALUES:,} values or {MOST_CHARACTERS // 1024**2} MB"
-            raise _RefusedError(f"with its aliases written out, the file holds more than {limits}", line)
+            raise _RefusedError(f"with its aliases written out, the file holds {TOO_MUCH}", line)

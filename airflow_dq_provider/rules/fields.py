@@ -13,6 +13,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
@@ -25,12 +26,14 @@ from airflow_dq_provider.rules.sql_text import clean_condition, clean_query
 from airflow_dq_provider.rules.units import parse_duration
 
 MOST_PROBLEMS = 200
+MOST_ENTRIES = 100
 SYNONYMS = {"column": "columns", "columns": "column"}
 Scalar = str | float | bool
 
 _NAME_PART = r"""(?:[\w$-]+|`[^`\x00-\x1f]+`|"[^"\x00-\x1f]+")"""
 _TABLE_NAME = re.compile(rf"{_NAME_PART}(?:\.{_NAME_PART}){{0,2}}")
 _LONGEST_TABLE_NAME = 500
+_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(--|#\s)""")
 # By name, because '{{a,b},{c,d}}' is an array in PostgreSQL.
 _AIRFLOW_JINJA = re.compile(
     r"\{\{-?\s*\(?(?:(?:ds|ts)(?:_nodash)?|\w{1,20}_(?:ds|date)(?:_nodash)?|data_interval_\w+|macros|params|dag_run|var|ti)\b"
@@ -104,6 +107,12 @@ def as_items(value: Any) -> Any:
     return value if isinstance(value, list | tuple | range) else (value,)
 
 
+def as_few_items(value: Any) -> Any:
+    if len(items := as_items(value)) > MOST_ENTRIES:
+        raise ValueError(f"may list at most {MOST_ENTRIES} entries")
+    return items
+
+
 def _as_keyword(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -140,6 +149,15 @@ def _without_jinja(sql: str) -> str:
     return sql
 
 
+def _as_sql(value: Any) -> Any:
+    """A comment would take in the lines that YAML joined to it, and the rest of a condition would go unchecked."""
+    if getattr(value, "is_folded", False) and any(_QUOTED_OR_COMMENT.findall(value)):
+        raise ValueError(
+            "YAML joins these lines, so a comment hides those after it: start the SQL with | on the key's line"
+        )
+    return value
+
+
 def _sql_condition(text: str, info: ValidationInfo) -> str:
     if not awaits_jinja(text, info):
         clean_condition(_without_jinja(text))
@@ -171,13 +189,13 @@ Keyword = BeforeValidator(_as_keyword)
 AsText = PlainSerializer(str, return_type=str)
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
 Name = Annotated[Text, AfterValidator(_filled)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(as_items, json_schema_input_type=Scalar | list[Scalar])]
-Names = Annotated[
-    tuple[Name, ...], BeforeValidator(as_items, json_schema_input_type=Scalar | list[Scalar]), AfterValidator(_distinct)
-]
+_Listed = BeforeValidator(as_items, json_schema_input_type=Scalar | list[Scalar])
+# A list may be long, and every fault in it would be kept with its traceback.
+Texts = Annotated[tuple[Text, ...], Field(fail_fast=True), _Listed]
+Names = Annotated[tuple[Name, ...], Field(fail_fast=True), _Listed, AfterValidator(_distinct)]
 Flag = Annotated[bool, Keyword]
 TableName = Annotated[Name, AfterValidator(_table_name)]
-SqlCondition = Annotated[Name, AfterValidator(_sql_condition)]
-SqlQuery = Annotated[Name, AfterValidator(_sql_query)]
+SqlCondition = Annotated[Name, AfterValidator(_sql_condition), BeforeValidator(_as_sql)]
+SqlQuery = Annotated[Name, AfterValidator(_sql_query), BeforeValidator(_as_sql)]
 PartitionField = Annotated[PartitionExpression, PlainValidator(_partition, json_schema_input_type=str), AsText]
 Duration = Annotated[timedelta, PlainValidator(_duration, json_schema_input_type=str | float)]

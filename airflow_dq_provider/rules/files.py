@@ -26,7 +26,7 @@ def files_named(folder: Path, stem: str, problems: Problems) -> list[Path]:
 def may_publish(path: Path, rules_folder: Path | None) -> bool:
     """Whether the word is in a rule file or in a dq.yaml over it. Much cheaper than loading the rules."""
     folders = {*path.absolute().parents, rules_folder or path.parent}
-    for file in (path, *(folder / (SHARED + suffix) for folder in folders for suffix in YAML_SUFFIXES)):
+    for file in (path, *(file for folder in folders for file in files_named(folder, SHARED, Problems()))):
         with suppress(OSError):
             if file.is_dir() or (file.is_file() and b"publish" in file.read_bytes().lower().replace(b"\0", b"")):
                 return True

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dq_provider.model.errors import nearest_spelling
-from airflow_dq_provider.rules.documents import YAML_SUFFIXES, read_documents
+from airflow_dq_provider.rules.documents import TOO_MUCH, YAML_SUFFIXES, read_documents
 from airflow_dq_provider.rules.fields import as_items, typing_hint
 from airflow_dq_provider.rules.files import is_rule_file, rule_files
 from airflow_dq_provider.rules.folder import Shared, read_shared
@@ -16,7 +16,7 @@ from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.problems import Located, Place, Problems, find_key, place_of
 from airflow_dq_provider.rules.rule import Rule
 from airflow_dq_provider.rules.streams import StreamMonitor
-from airflow_dq_provider.rules.templates import overlaid
+from airflow_dq_provider.rules.templates import Size, Template, overlaid
 
 MOST_RULES = 10_000
 DEEPEST_INCLUDE = 20
@@ -126,10 +126,7 @@ class Loader:
     def _monitor(
         self, given: Mapping[str, Any], shared: Shared, file: Path | None, origin: Place | None
     ) -> Monitor | None:
-        entries = self._entries(given, file, (_real(file),) if file else (), set())
-        expanded = list(islice((rule for entry in entries for rule in self._expand(entry, shared)), MOST_RULES + 1))
-        if len(expanded) > MOST_RULES:
-            self.problems.add(f"a monitor may have at most {MOST_RULES:,} rules", given)
+        if (expanded := self._written_out(given, shared, file)) is None:
             return None
         is_stream = given.get(find_key(given, "topic")) is not None
         rules, names = [], set()
@@ -154,6 +151,32 @@ class Loader:
             keys = {Located.at("rules", place_of(given)): rules, **keys}
         monitor = self.problems.validate(StreamMonitor if is_stream else Monitor, keys, unrendered=self._unrendered)
         return monitor and monitor.written_at(str(origin) if origin else None)
+
+    def _written_out(self, given: Mapping[str, Any], shared: Shared, file: Path | None) -> list[Any] | None:
+        """A monitor's rules, with its includes and templates. None if they are past a limit."""
+        rules: list[Any] = []
+        size = Size()
+        for entry in self._entries(given, file, (_real(file),) if file else (), set()):
+            if not isinstance(entry, Mapping):
+                hint = typing_hint(str(entry))
+                self.problems.add(f"a rule has keys with values, such as 'check: row_count'{hint}", entry)
+                continue
+            key = find_key(entry, "template")
+            use = {name: value for name, value in entry.items() if name is not key}
+            if key is None or entry[key] is None:
+                rules.append(use)
+            elif template := self._template(entry, key, shared):
+                if (size := size.plus(template.size(use))).is_too_large:
+                    self.problems.add(f"with its templates written out, the monitor holds {TOO_MUCH}", given)
+                    return None
+                try:
+                    rules += template.expand(use, self._rule_keys)
+                except ValueError as error:
+                    self.problems.add(str(error), key)
+            if len(rules) > MOST_RULES:
+                self.problems.add(f"a monitor may have at most {MOST_RULES:,} rules", given)
+                return None
+        return rules
 
     def _entries(self, holder: Any, file: Path | None, chain: tuple[Path, ...], taken: set[Path]) -> Iterator[Any]:
         """A document's rules as typed, after those that it includes."""
@@ -195,27 +218,14 @@ class Loader:
                     f"an included file without 'table' takes only rules and include, not '{key}'{hint}", key
                 )
 
-    def _expand(self, entry: Any, shared: Shared) -> list[Mapping[str, Any]]:
-        if not isinstance(entry, Mapping):
-            hint = typing_hint(str(entry))
-            self.problems.add(f"a rule has keys with values, such as 'check: row_count'{hint}", entry)
-            return []
-        if (key := find_key(entry, "template")) is None:
-            return [entry]
-        use = {name: value for name, value in entry.items() if name is not key}
-        if entry[key] is None:
-            return [use]
+    def _template(self, entry: Mapping[str, Any], key: str, shared: Shared) -> Template | None:
         name = str(entry[key])[:200]
-        if find_key(use, "check"):
+        if find_key(entry, "check"):
             self.problems.add("give 'check' or 'template', not both", key)
-        elif name.lower() not in shared.templates:
+            return None
+        if name.lower() not in shared.templates:
             self.problems.add(f"dq.yaml has no template '{name}'{nearest_spelling(name, shared.templates)}", key)
-        else:
-            try:
-                return [*shared.templates[name.lower()].expand(use, self._rule_keys)]
-            except ValueError as error:
-                self.problems.add(str(error), key)
-        return []
+        return shared.templates.get(name.lower())
 
     def _rule(self, entry: Mapping[str, Any], label: str, is_stream: bool) -> Rule | None:
         if (key := find_key(entry, "check")) is None:

@@ -20,7 +20,7 @@ from airflow_dq_provider.rules.fields import (
     PartitionField,
     SqlCondition,
     TableName,
-    as_items,
+    as_few_items,
 )
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.rules.partitions import PartitionExpression
@@ -34,10 +34,11 @@ def _dialect(value: Any) -> Any:
 
 _Dialect = Annotated[Dialect, BeforeValidator(_dialect)]
 _Categories = Annotated[
-    frozenset[Annotated[Category, Keyword]], BeforeValidator(as_items, json_schema_input_type=Category | list[Category])
+    frozenset[Annotated[Category, Keyword]],
+    BeforeValidator(as_few_items, json_schema_input_type=Category | list[Category]),
 ]
 _Subscriptions = Annotated[
-    tuple[Subscription, ...], BeforeValidator(as_items, json_schema_input_type=Subscription | list[Subscription])
+    tuple[Subscription, ...], BeforeValidator(as_few_items, json_schema_input_type=Subscription | list[Subscription])
 ]
 
 

@@ -24,7 +24,7 @@ _PLAIN_MESSAGES = {
 }
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True, order=True, slots=True)
 class Place:
     file: str
     line: int = 0  # 0 for the file as a whole
@@ -36,12 +36,14 @@ class Place:
 class Located(str):
     """A key or a scalar that knows where it was typed, wherever defaults and templates take it."""
 
+    __slots__ = ("is_folded", "place")
     place: Place | None
+    is_folded: bool  # whether YAML joined lines of it
 
     @classmethod
-    def at(cls, text: str, place: Place | None) -> Self:
+    def at(cls, text: str, place: Place | None, *, is_folded: bool = False) -> Self:
         located = cls(text)
-        located.place = place
+        located.place, located.is_folded = place, is_folded
         return located
 
 

@@ -1,6 +1,6 @@
 """The keys that every rule has."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
@@ -19,7 +19,7 @@ from airflow_dq_provider.rules.fields import (
     SqlCondition,
     Text,
     Texts,
-    as_items,
+    as_few_items,
     as_text,
 )
 from airflow_dq_provider.rules.flags import clean_flags
@@ -32,8 +32,12 @@ _LONGEST_DEFAULT_NAME = 100
 DYNAMIC = Condition("dynamic", ())
 
 
+# Templates and aliases repeat a condition many times.
+_parsed = lru_cache(maxsize=1024)(Condition.parse)
+
+
 def _condition(value: Any) -> Condition:
-    return value if isinstance(value, Condition) else Condition.parse(as_text(value))
+    return value if isinstance(value, Condition) else _parsed(as_text(value))
 
 
 def _expectation(value: Any) -> Condition:
@@ -58,12 +62,9 @@ _Threshold = Annotated[Condition, PlainValidator(_condition, json_schema_input_t
 _Expectation = Annotated[Condition, PlainValidator(_expectation, json_schema_input_type=str), AsText]
 _Baselines = Annotated[
     tuple[Annotated[Baseline, PlainValidator(_baseline), AsText], ...],
-    BeforeValidator(as_items, json_schema_input_type=str | list[str]),
+    BeforeValidator(as_few_items, json_schema_input_type=str | list[str]),
 ]
 OnEmpty = Annotated[Literal["error", "pass"], Keyword]
-
-
-_default_condition = cache(Condition.parse)
 
 
 class Rule(Options):
@@ -108,7 +109,7 @@ class Rule(Options):
         keys = {"expect": self.expect, "orange": self.orange, "red": self.red}
         given = {key: condition for key, condition in keys.items() if condition is not None}
         if not given and self.default_expect:
-            return {"expect": _default_condition(self.default_expect)}
+            return {"expect": _parsed(self.default_expect)}
         return {key: condition for key, condition in given.items() if condition != DYNAMIC}
 
     @property
@@ -121,6 +122,10 @@ class Rule(Options):
         if self.has_own_baseline or all(term.subject == "value" for term in self._terms()):
             return ()
         return tuple(dict.fromkeys(self.baseline)) or (Baseline("days", 1),)
+
+    @property
+    def needs_history(self) -> bool:
+        return self.is_dynamic or bool(self.baselines)
 
     def default_name(self) -> str:
         """Made from what is measured, so that it outlives a change of threshold or strength."""

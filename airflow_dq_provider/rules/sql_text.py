@@ -5,8 +5,9 @@ Without a dialect, a text is accepted if any engine's reading of it is, so it is
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
-from airflow_dq_provider.rules.sql_tokens import LEXICONS, Token, tokenize
+from airflow_dq_provider.rules.sql_tokens import Token, dialects_that_may_differ, tokenize
 
 LONGEST_SQL = 200_000
 DEEPEST_SQL = 200
@@ -56,14 +57,23 @@ def _on_some_dialect(clean: Callable[[str, str], str], sql: str, dialect: str | 
         raise ValueError(f"SQL may have at most {LONGEST_SQL:,} characters")
     if "\0" in sql:
         raise ValueError("SQL cannot hold a NUL character")
+    cleaned, fault = _outcome(clean, sql, dialect)
+    if fault:
+        raise ValueError(fault)
+    return cleaned
+
+
+@lru_cache(maxsize=256)  # templates, defaults and aliases repeat a text many times
+def _outcome(clean: Callable[[str, str], str], sql: str, dialect: str | None) -> tuple[str, str | None]:
+    """The clean text, or what is wrong with it."""
     faults = []
-    for name in [dialect] if dialect else LEXICONS:
+    for name in [dialect] if dialect else dialects_that_may_differ(sql):
         try:
-            return clean(sql, name)
+            return clean(sql, name), None
         except ValueError as fault:
-            faults.append(fault)
+            faults.append(str(fault))
     # A complaint about quotes may only mean that the text is another engine's.
-    raise next((fault for fault in faults if "not closed" not in str(fault)), faults[0])
+    return "", next((fault for fault in faults if "not closed" not in fault), faults[0])
 
 
 def _clean_condition(sql: str, dialect: str) -> str:
@@ -96,7 +106,9 @@ def _clean_query(sql: str, dialect: str) -> str:
 def _read(sql: str, dialect: str) -> tuple[list[Token], list[Token]]:
     """Split into code and comments."""
     tokens = list(tokenize(sql, dialect))
-    if any(token.kind in {"word", "sign"} and _ODD_SPACE.search(token.text) for token in tokens):
+    if not sql.isprintable() and any(
+        token.kind in {"word", "sign"} and _ODD_SPACE.search(token.text) for token in tokens
+    ):
         raise ValueError("there is a full-width, no-break or invisible space outside quotes: type an ordinary one")
     comments = [token for token in tokens if token.kind == "comment"]
     for comment in comments:
@@ -115,15 +127,19 @@ def _require_plain_hint(comment: str) -> None:
 
 
 def _require_reading(code: list[Token], dialect: str) -> None:
-    depth = 0
+    _require_paired_parentheses(code)
     for before, token, after in zip([_NO_TOKEN, *code], code, [*code[1:], _NO_TOKEN], strict=False):
-        depth += (token.text == "(") - (token.text == ")")
-        if depth < 0:
+        if fault := _fault(before, token, after, dialect):
+            raise ValueError(fault)
+
+
+def _require_paired_parentheses(code: list[Token]) -> None:
+    depth = 0
+    for step in (1 if token.text == "(" else -1 for token in code if token.text in ("(", ")")):
+        if (depth := depth + step) < 0:
             raise ValueError("a ')' has no '(' before it")
         if depth > DEEPEST_SQL:
             raise ValueError(f"SQL may nest at most {DEEPEST_SQL} parentheses")
-        if fault := _fault(before, token, after, dialect):
-            raise ValueError(fault)
     if depth:
         raise ValueError("a '(' has no ')' after it")
 

@@ -75,6 +75,13 @@ LEXICONS = {
         ("[rR]'[^']*+'", '[rR]"[^"]*+"', *_BACKSLASHED), (_plain("`"),), r"--(?:\\\n|[^\r\n])*+", nests_comments=True
     ),
 }
+# All that the lexicons disagree on.
+_DISPUTED = re.compile(r"""["`\\$#\[]|--|/\*|[eErR]'|[^\x00-\x7f]""")
+
+
+def dialects_that_may_differ(sql: str) -> list[str]:
+    """Any other dialect reads the text as one of these does."""
+    return [name for name in LEXICONS if name not in {"duckdb", "hive"}] if _DISPUTED.search(sql) else ["postgres"]
 
 
 def tokenize(sql: str, dialect: str) -> Iterator[Token]:

@@ -1,18 +1,36 @@
 """Templates: named rules with parameters."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from airflow_dq_provider.model.errors import nearest_spelling
 from airflow_dq_provider.rules.dates import has_dates
+from airflow_dq_provider.rules.documents import MOST_CHARACTERS, MOST_VALUES
 from airflow_dq_provider.rules.fields import SYNONYMS, as_items, as_text
 from airflow_dq_provider.rules.problems import Located, Problems, find_key, place_of
-from airflow_dq_provider.rules.sql_text import LONGEST_SQL
 
 _PLACEHOLDER = re.compile(r"\$\{(\w{1,100})\}")
+
+
+class Size(NamedTuple):
+    values: int = 0
+    characters: int = 0
+
+    @classmethod
+    def of(cls, value: Any) -> "Size":
+        lengths = list(map(len, _texts(value)))
+        return cls(len(lengths), sum(lengths))
+
+    def plus(self, other: "Size", times: int = 1) -> "Size":
+        return Size(self.values + times * other.values, self.characters + times * other.characters)
+
+    @property
+    def is_too_large(self) -> bool:
+        return self.values > MOST_VALUES or self.characters > MOST_CHARACTERS
 
 
 @dataclass(frozen=True)
@@ -47,8 +65,24 @@ class Template:
 
     @cached_property
     def parameters(self) -> set[str]:
-        used = {name.lower() for text in _texts(self.rules) for name in _PLACEHOLDER.findall(text)}
-        return self.defaults.keys() | {name for name in used if not _is_built_in(name)}
+        return self.defaults.keys() | {name for name in self._mentions if not _is_built_in(name)}
+
+    @cached_property
+    def _mentions(self) -> Counter[str]:
+        return Counter(name.lower() for text in _texts(self.rules) for name in _PLACEHOLDER.findall(text))
+
+    @cached_property
+    def _needed(self) -> set[str]:
+        # Inside longer text an undeclared ${x} may be SQL's own, and stays. Alone, it can only be a parameter.
+        alone = {match[1].lower() for text in _texts(self.rules) if (match := _PLACEHOLDER.fullmatch(text))}
+        return self.defaults.keys() | (alone & self.parameters)
+
+    def size(self, use: Mapping[str, Any]) -> Size:
+        """About that of what `expand` would give, which may be too much to make."""
+        size = Size.of(self.rules).plus(Size(len(self.defaults)))
+        for name, value in {**self.defaults, **{key.lower(): value for key, value in use.items()}}.items():
+            size = size.plus(Size.of(value), self._mentions[name] if name in self.parameters else len(self.rules))
+        return size
 
     def expand(self, use: Mapping[str, Any], known_keys: Container[str]) -> list[dict[str, Any]]:
         """The keys of `use` fill parameters, and otherwise replace the rules' own. Raises ValueError."""
@@ -56,10 +90,7 @@ class Template:
         if len(given) < sum(key.lower() in self.parameters for key in use):
             raise ValueError(f"a parameter of the template {self.name} is repeated")
         arguments = {**self.defaults, **given}
-        # Inside longer text an undeclared ${x} may be SQL's own, and stays. Alone, it can only be a parameter.
-        alone = {match[1].lower() for text in _texts(self.rules) if (match := _PLACEHOLDER.fullmatch(text))}
-        needed = self.defaults.keys() | (alone & self.parameters)
-        if missing := sorted(name for name in needed if arguments.get(name) is None):
+        if missing := sorted(name for name in self._needed if arguments.get(name) is None):
             raise ValueError(f"the template {self.name} needs {', '.join(map(repr, missing))}")
         replacements = {key: value for key, value in use.items() if key.lower() not in self.parameters}
         for key in replacements:
@@ -78,7 +109,9 @@ class Template:
 
 def overlaid(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of `over`, then those of `under` that it lacks in any spelling."""
-    return {**over, **{key: value for key, value in under.items() if find_key(over, str(key).lower()) is None}}
+    taken = {str(key).lower() for key in over}
+    taken |= {SYNONYMS[name] for name in taken & SYNONYMS.keys()}
+    return {**over, **{key: value for key, value in under.items() if str(key).lower() not in taken}}
 
 
 def _is_built_in(name: str) -> bool:
@@ -86,11 +119,14 @@ def _is_built_in(name: str) -> bool:
 
 
 def _texts(value: Any) -> Iterator[str]:
+    """Every value below it, an empty text standing for one that is no text."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, Mapping | list | tuple):
+    elif isinstance(value, Mapping | list | tuple) and value:
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _texts(item)
+    else:
+        yield ""
 
 
 def _moved(key: str, value: Any, arguments: Mapping[str, Any]) -> str:
@@ -113,13 +149,10 @@ def _filled(value: Any, arguments: Mapping[str, Any]) -> Any:
         return value
     if whole := _PLACEHOLDER.fullmatch(value):
         return arguments.get(whole[1].lower(), value)
-    length = 0
+    used = [arguments.get(name.lower()) for name in _PLACEHOLDER.findall(value)]
 
     def argument(match: re.Match[str]) -> str:
-        nonlocal length
-        text = ", ".join(map(as_text, as_items(arguments.get(match[1].lower(), match[0]))))
-        if (length := length + len(text)) > LONGEST_SQL:
-            raise ValueError(f"the parameters make a text of more than {LONGEST_SQL:,} characters")
-        return text
+        return ", ".join(map(as_text, as_items(arguments.get(match[1].lower(), match[0]))))
 
-    return _PLACEHOLDER.sub(argument, value)
+    is_folded = any(isinstance(text, Located) and text.is_folded for text in (value, *used))
+    return Located.at(_PLACEHOLDER.sub(argument, value), place_of(value), is_folded=is_folded)

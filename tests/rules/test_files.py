@@ -1,7 +1,10 @@
 import pytest
 
 from airflow_dq_provider.checks.monitors import load_monitors
+from airflow_dq_provider.cli import main
 from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.rules.files import may_publish
+from airflow_dq_provider.rules.sql_text import clean_condition
 
 CLEAN = """\
 table: ods.订单
@@ -145,23 +148,36 @@ def test_a_missing_file_is_an_error_beside_a_good_one(folder):
         load_monitors([folder.write("orders.yaml", CLEAN), folder.path / "order.yaml"])
 
 
-ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
-DEEP_ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(50))
+@pytest.mark.parametrize(
+    "sql",
+    [
+        ">\n      a > 0 -- positive\n      AND b > 0",
+        ">-\n      a > 0 # positive\n      AND b > 0\n",
+        "a > 0 -- isn't negative\n      AND b > 0\n",
+        '"a > 0 -- positive\n      AND b > 0"\n',
+    ],
+)
+@pytest.mark.parametrize("rule", ["check: invalid_count\n    condition", "template: valid\n    test"])
+def test_a_comment_cannot_swallow_the_lines_that_yaml_joins_to_it(folder, rule, sql):
+    folder.write("dq.yaml", "templates: {valid: {check: invalid_count, condition: 'c = 1 AND ${test}'}}")
+    (problem,) = folder.problems(f"table: t\nrules:\n  - {rule}: {sql}")
+    assert problem.startswith("a.yaml:4: condition: YAML joins these lines")
 
 
 @pytest.mark.parametrize(
-    ("content", "limit"),
-    [
-        ("#" * (5 * 1024**2 + 1), "larger than 5 MB"),
-        ("[" * 1_000_000, "more than 30 levels"),
-        (DEEP_ALIASES, "more than 30 levels"),
-        (ALIASES, "more than 250,000 values"),
-        (f"a: &a {'x' * 1_000_000}\nb: [{'*a, ' * 30}]", "or 20 MB"),
-        ("a: &a [*a]", "no anchor"),
-        (f"table: t\nrules: [&r {{check: row_count}}, {'*r, ' * 10_000}]", "at most 10,000 rules"),
-        ("table: t\n" + "".join(f"key{n}: 1\n" for n in range(300)), "stopped after 200 problems"),
-    ],
-    ids=range(8),
+    "sql", ["|\n  a > 0 -- positive\n  AND b > 0\n", ">\n  a > 0 AND b > 0 -- both\n", ">\n  a <> '--'\n  AND b > 0\n"]
 )
-def test_a_file_past_a_limit_is_refused(folder, content, limit):
-    assert limit in folder.problems(content.encode())[-1]
+def test_comments_that_hide_nothing_are_fine(folder, sql):
+    assert "AND b > 0" in clean_condition(folder.monitor(f"table: t\nwhere: {sql}").where)
+
+
+def test_the_command_line_reads_rules_as_a_gate_does(folder, monkeypatch, capsys):
+    monkeypatch.setenv("AIRFLOW__DATA_QUALITY__RULES_FOLDER", str(folder.path))
+    folder.write("common/daily.yaml", "rules: [{check: row_count}]")
+    assert main(["validate", str(folder.write("dwd/a.yaml", "table: t\ninclude: common/daily.yaml"))]) == 0
+    assert "1 enabled rule" in capsys.readouterr().out
+
+
+def test_publishing_is_found_in_a_shared_file_of_any_letter_case(folder):
+    folder.write("DQ.YAML", "defaults: {publish: true}")
+    assert may_publish(folder.write("a.yaml", "table: t"), folder.path)

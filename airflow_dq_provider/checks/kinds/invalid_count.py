@@ -44,7 +44,7 @@ class InvalidCount(BadRowCheck):
             raise ValueError("'columns' is missing")
         for key, bound in (("min", self.min), ("max", self.max)):
             if bound is not None and parse_number(bound) is None and not (parse_time(bound) or has_dates(bound)):
-                raise ValueError(f"{key} must be a number or a time, not '{bound}'")
+                raise ValueError(f"{key} must be a number or a time such as 2026-01-31, not '{bound}'")
         low, high = parse_number(self.min or ""), parse_number(self.max or "")
         if low is not None and high is not None and low > high:
             raise ValueError(f"min, {self.min}, is above max, {self.max}")
