@@ -17,7 +17,7 @@ from airflow_dq_provider.alerts.sending import describe, send
 from airflow_dq_provider.model.background import in_background
 from airflow_dq_provider.model.report import Report
 from airflow_dq_provider.rules.notify import Subscription
-from airflow_dq_provider.store import alerts as outbox
+from airflow_dq_provider.store import alerts as stored
 from airflow_dq_provider.store.alerts import Destination, Turns
 from airflow_dq_provider.store.database import Store
 
@@ -46,7 +46,7 @@ def deliver(store: Store, endpoints: Endpoints, seconds: float = SECONDS, *, ret
 
     def find_waiting() -> dict[Destination, datetime]:
         with store.read() as connection:
-            return outbox.waiting_destinations(connection)
+            return stored.waiting_destinations(connection)
 
     finding = in_background(find_waiting)
     if _finish({"the outbox": finding}, deadline):
@@ -110,8 +110,8 @@ class _Courier:
         """Go on until the alerts up to `newest` are sent, by this process or by another, or cannot be in time."""
         while True:
             with self.store.read() as connection:
-                oldest = outbox.oldest_waiting(connection, self.destination)
-                turns = outbox.load_turns(connection, self.destination)
+                oldest = stored.oldest_waiting(connection, self.destination)
+                turns = stored.load_turns(connection, self.destination)
             if oldest is None or oldest > newest:
                 return
             # A turn is worth waiting for. A destination that failed is not: every gate would be slowed by it.
@@ -140,20 +140,20 @@ class _Courier:
 
     def _take_turn(self) -> None:
         with self.store.write() as connection:
-            turns = outbox.load_turns(connection, self.destination, lock=True)
-            bodies = outbox.waiting_bodies(connection, self.destination, _MOST_ALERTS_IN_A_MESSAGE)
+            turns = stored.load_turns(connection, self.destination, lock=True)
+            bodies = stored.waiting_bodies(connection, self.destination, _MOST_ALERTS_IN_A_MESSAGE)
             seconds = min(self._seconds_left(), _LONGEST_SEND)
             if not (bodies and self._is_free(turns) and seconds >= _SHORTEST_SEND):
                 return
             # If this process dies, the hold runs out and the same alerts are sent again.
             held = replace(_spent(turns), held_until=datetime.now(UTC) + timedelta(seconds=seconds) + INTERVAL)
-            outbox.save_turns(connection, self.destination, held)
+            stored.save_turns(connection, self.destination, held)
         batch = _next_message({key: Alert.from_json(body) for key, body in bodies.items()})
         failure = self._send(list(batch.values()), seconds)
         with self.store.write() as connection:
-            if outbox.load_turns(connection, self.destination, lock=True) == held:
-                outbox.save_turns(connection, self.destination, self._after(turns, failure))
-            outbox.record_attempt(connection, batch.keys(), str(failure) if failure else None)
+            if stored.load_turns(connection, self.destination, lock=True) == held:
+                stored.save_turns(connection, self.destination, self._after(turns, failure))
+            stored.record_attempt(connection, batch.keys(), str(failure) if failure else None)
         if failure:
             log.warning("Alerts not sent: %s: %s", self.destination, failure)
         else:

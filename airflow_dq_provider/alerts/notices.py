@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 from airflow_dq_provider.alerts.alert import AlertContext
 from airflow_dq_provider.alerts.wording import Wording, subject
+from airflow_dq_provider.model.health import display_score
 from airflow_dq_provider.rules.notify import LATE
 
 
@@ -76,7 +77,10 @@ def health_notice(
 
     def write(say: Wording) -> list[str]:
         lines = [say("health_unreachable", text=say.names(unreachable))] if unreachable else []
-        lines += [say("health_fall", table=table, before=f"{old:.1f}", after=f"{new:.1f}") for table, old, new in falls]
+        lines += [
+            say("health_fall", table=table, before=display_score(old), after=display_score(new))
+            for table, old, new in falls
+        ]
         lines += [say("health_fix", table=table, points=f"{points:.1f}", fix=fix) for table, points, fix in fixes]
         return [say("health_title", day=day), *(lines or [say("health_quiet")])]
 

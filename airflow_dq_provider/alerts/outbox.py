@@ -59,7 +59,7 @@ def enqueue(
             for result in sorted(findings, key=gravity)
         }
         recovered = [rule for rule in gravest if is_current and rule in passed and rule in earlier]
-        # Outside gates, a rule that this report lacks may be another monitor's.
+        # Outside gates, a rule that this report lacks may belong to another monitor of the same file.
         removed = earlier.keys() - gravest.keys() if gate and is_current else set()
         save_announcements(connection, subject, made, [*recovered, *removed])
         if not (findings or recovered):
@@ -136,8 +136,8 @@ def _mentioning(alert: Alert, subscriptions: Sequence[Subscription]) -> Alert:
 
 
 def _subject(destination: Destination, report: Report, gate: Gate | None) -> str:
-    """Two gates may each have a rule of the same name, and one's pass is not the other's recovery."""
-    return digest(destination.id, report.table.id, report.partition.key, str(gate or ""))
+    """Two gates or monitors may each have a rule of the same name, and one's pass is not the other's recovery."""
+    return digest(destination.id, report.table.id, report.partition.key, str(gate or report.monitor_id))
 
 
 def _open_elsewhere(connection: sa.Connection, destination: Destination, report: Report, state: PartitionState) -> int:

@@ -14,7 +14,16 @@ from airflow_dq_provider.health.run import HealthRun
 from airflow_dq_provider.health.scores import best_fixes
 from airflow_dq_provider.health_api import score_health
 from airflow_dq_provider.model.errors import DataQualityError, UsageError
-from airflow_dq_provider.model.health import DIMENSIONS, GROUPINGS, Fix, Problem, Scores, TableHealth, grade
+from airflow_dq_provider.model.health import (
+    DIMENSIONS,
+    GROUPINGS,
+    Fix,
+    Problem,
+    Scores,
+    TableHealth,
+    display_score,
+    grade,
+)
 from airflow_dq_provider.model.report_text import printable
 from airflow_dq_provider.model.values import display_bytes
 from airflow_dq_provider.store import health as stored
@@ -51,10 +60,12 @@ def show(arguments: Namespace) -> int:
     with closing(store), store.read() as connection:
         if (company := stored.company_health(connection)) is None:
             raise DataQualityError("no table has a health score yet: run dq health run")
-        if arguments.table:
-            return _status(_show_table(connection, arguments).score, arguments.fail_under)
         day, problems = stored.latest_day(connection) or "", stored.load_problems(connection)
-        if arguments.json:
+        score, stopped_since = company.score, stored.stopped_since(connection)
+        if arguments.table:
+            health = _show_table(connection, arguments)
+            score, problems = health.score, [problem for problem in problems if problem.may_concern(health.table)]
+        elif arguments.json:
             kinds = [arguments.by] if arguments.by else [company.by, *GROUPINGS]
             groups = [group for by in kinds for group in stored.rank_groups(connection, by)[0]]
             fixes = [fix.to_dict() for fix in stored.most_valuable_fixes(connection)]
@@ -71,7 +82,9 @@ def show(arguments: Namespace) -> int:
             _print_tables(day, company.score, *stored.rank_tables(connection, limit=arguments.limit))
             _print_fixes(stored.most_valuable_fixes(connection, 5))
     _print_problems(problems)
-    return _status(company.score, arguments.fail_under, problems)
+    if stopped_since:
+        print(f"No health run has scored anything since {stopped_since:%Y-%m-%d}.", file=sys.stderr)
+    return _status(score, arguments.fail_under, problems)
 
 
 def _show_table(connection: sa.Connection, arguments: Namespace) -> TableHealth:
@@ -100,7 +113,9 @@ def _print_tables(day: str, score: float | None, tables: Sequence[TableHealth], 
     is_mixed = len({health.table.warehouse for health in tables}) > 1
     rows = [
         (
-            f"{health.table} in {health.table.warehouse}" if is_mixed else health.table,
+            str(health.table)
+            + f" in {health.table.warehouse}" * is_mixed
+            + f" (as of {health.day})" * (health.day < day),
             *_score_cells(health),
             _NOT_MEASURED if health.bytes is None else display_bytes(health.bytes),
             health.groups["owner"],
@@ -134,7 +149,7 @@ def _score_cells(scores: Scores) -> list[str | None]:
 
 
 def _number(score: float | None) -> str:
-    return _NOT_MEASURED if score is None else f"{score:.1f}"
+    return _NOT_MEASURED if score is None else display_score(score)
 
 
 def _status(score: float | None, lowest: float | None, problems: Sequence[Problem] = ()) -> int:

@@ -1,28 +1,28 @@
 """What monitors and their reports show of tables."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, time, timedelta
-from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.health.facts import CheckedRows, Delivery
+from airflow_dq_provider.health.facts import CheckedRows, Cycle
+from airflow_dq_provider.health.timeliness import Past, cycles_between
+from airflow_dq_provider.model.gate_state import GateState
 from airflow_dq_provider.model.result import Result
+from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.model.values import display_duration
-from airflow_dq_provider.rules.deadlines import Deadline, deadlines_between
 from airflow_dq_provider.rules.health_settings import Windows
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.store import health_evidence
-from airflow_dq_provider.store.health_evidence import ReportHead
+from airflow_dq_provider.store.browsing import Heading
+from airflow_dq_provider.store.gate_states import held_partitions
+from airflow_dq_provider.store.standings import last_words
 
 # A monthly gate is still there. One that has been silent for longer is taken to be gone.
 GATE_MEMORY = timedelta(days=35)
-# Enough to find the cycle before any other, even a yearly one.
-_LONGEST_CYCLE = timedelta(days=367)
-_SCHEDULED = attrgetter("scheduled_at")
+Results = Mapping[str, list[Result]]  # by report
 
 
 class CheckEvidence:
@@ -30,96 +30,80 @@ class CheckEvidence:
         self._connection, self._at, self._windows = connection, at, windows
         self._periods = health_evidence.report_periods(connection, at)
         self._since = at - max(GATE_MEMORY, timedelta(days=max(windows.produces_data_days, windows.timeliness_days)))
-        self._releases = health_evidence.release_times(connection, self._since)
+        self._releases = health_evidence.release_periods(connection, self._since)
+        self._holding: dict[Table, dict[str, list[GateState]]] = defaultdict(dict)
+        for state in held_partitions(connection):
+            self._holding[state.table][state.partition.key] = state.holding
 
-    def of(self, monitors: Mapping[str, Sequence[Monitor]]) -> dict[str, dict[str, Any]]:
-        """From the monitors of each table, by its id, return its part of its `Facts`."""
-        heads = health_evidence.load_report_heads(self._connection, monitors, (self._since, self._at))
-        latest = {key: _latest_cycle(its_heads) for key, its_heads in heads.items()}
-        results = health_evidence.load_results(self._connection, [head.id for it in latest.values() for head in it])
-        found: dict[str, dict[str, Any]] = {}
-        for key, its_monitors in monitors.items():
-            cycle = latest.get(key, [])
-            # The files say what is enabled now. Only rules from elsewhere are known by their results.
-            elsewhere = _last_results((head for head in cycle if head.dag_id or not its_monitors), results)
-            is_on_columns = {result.rule: bool(result.columns) for result in elsewhere} | {
-                rule.name or "": bool(rule.checked_columns())
-                for monitor in its_monitors
-                for rule in monitor.enabled_rules
-            }
-            found[key] = {
-                "table_rules": len(is_on_columns) - sum(is_on_columns.values()),
-                "column_rules": sum(is_on_columns.values()),
-                "results": [result for result in _last_results(cycle, results) if result.rule in is_on_columns],
-                "checked_rows": self._checked_rows(cycle, results),
-                "ready_by": next((_spelled(it.ready_by) for it in its_monitors if it.ready_by is not None), None),
-                "deliveries": [one for it in its_monitors for one in self._deliveries(it, key, heads.get(key, []))],
-            }
-            if found[key]["checked_rows"] and not any(rows for _, rows in found[key]["checked_rows"]):
-                earlier = health_evidence.load_results(self._connection, [head.id for head in heads[key]])
-                found[key]["checked_rows"] = self._checked_rows(heads[key], earlier)
-        return found
+    def of(self, monitors: Mapping[Table, Sequence[Monitor]]) -> dict[Table, dict[str, Any]]:
+        """From the monitors of each table, return its part of its `Facts`."""
+        ids = [table.id for table in monitors]
+        headings = health_evidence.headings_by_table(self._connection, ids, (self._since, self._at))
+        latest = {
+            key: last_words(self._connection, _latest_cycle(its_headings), lambda heading: heading.partition)
+            for key, its_headings in headings.items()
+        }
+        results = health_evidence.load_results(self._connection, [one.id for cycle in latest.values() for one in cycle])
+        return {
+            table: self._of_table(table, its_monitors, headings.get(key, []), latest.get(key, []), results)
+            for key, (table, its_monitors) in zip(ids, monitors.items(), strict=True)
+        }
 
-    def _checked_rows(self, heads: Iterable[ReportHead], results: Mapping[str, list[Result]]) -> list[CheckedRows]:
-        """Only a partition that holds a date shows what one cycle produced."""
-        by_cycle = {}
-        for head in heads:
-            counts = [result.rows for result in results.get(head.id, ()) if result.rows is not None]
-            if counts and head.cycle == head.partition_key:
-                by_cycle[head.cycle] = CheckedRows(head.scheduled_at, max(counts))
-        return list(by_cycle.values())
+    def _of_table(
+        self, table: Table, monitors: Sequence[Monitor], headings: list[Heading], cycle: list[Heading], results: Results
+    ) -> dict[str, Any]:
+        # The files say what is enabled now. Only rules from elsewhere are known by their results.
+        elsewhere = _worst_results((heading for heading in cycle if heading.dag_id or not monitors), results)
+        is_on_columns = {result.rule: bool(result.columns) for result in elsewhere} | {
+            str(rule.name): bool(rule.checked_columns()) for monitor in monitors for rule in monitor.enabled_rules
+        }
+        checked_rows = _checked_rows(cycle, results)
+        if checked_rows and not any(rows for _, rows in checked_rows):
+            earlier = health_evidence.load_results(self._connection, [heading.id for heading in headings])
+            checked_rows = _checked_rows(headings, earlier)
+        return {
+            "table_rules": len(is_on_columns) - sum(is_on_columns.values()),
+            "column_rules": sum(is_on_columns.values()),
+            "results": [result for result in _worst_results(cycle, results) if result.rule in is_on_columns],
+            "checked_for": max((heading.scheduled_at for heading in cycle), default=None),
+            "checking_dags": {heading.dag_id for heading in headings if heading.dag_id},
+            "checked_rows": checked_rows,
+            "ready_by": next((_spelled(it.ready_by) for it in monitors if it.ready_by is not None), None),
+            "cycles": [one for monitor in monitors for one in self._cycles(table, monitor, headings)],
+        }
 
-    def _deliveries(self, monitor: Monitor, key: str, heads: Sequence[ReportHead]) -> list[Delivery]:
-        if monitor.ready_by is None or key not in self._periods:
+    def _cycles(self, table: Table, monitor: Monitor, headings: Sequence[Heading]) -> list[Cycle]:
+        if monitor.ready_by is None or (key := table.id) not in self._periods:
             return []
         # Cycles that were due before its first check say nothing of the table.
         after = max(self._at - timedelta(days=self._windows.timeliness_days), self._periods[key][0])
-        deadlines = deadlines_between(monitor, after - _LONGEST_CYCLE, self._at)
-        by_partition = defaultdict(list)
-        for head in sorted(heads, key=_SCHEDULED):
-            by_partition[head.partition_key].append(head)
-        deliveries, deadline = [], next(deadlines, None)
-        while deadline and deadline.due > after and (previous := next(deadlines, None)):
-            length = deadline.scheduled_at - previous.scheduled_at or timedelta(hours=1)  # as the clocks go back
-            own = by_partition[deadline.partition.key]
-            if deadline.since:  # a check that comes more than a cycle late wins nothing
-                ends = (bisect_left(own, at, key=_SCHEDULED) for at in (deadline.since, deadline.due + length))
-                own = own[slice(*ends)]
-            deliveries.append(Delivery(deadline.due, length, self._ready_at(key, deadline, own)))
-            deadline = previous
-        return deliveries
-
-    def _ready_at(self, key: str, deadline: Deadline, heads: Iterable[ReportHead]) -> datetime | None:
-        """When the last of the partition's gates first passed it, or a person released it."""
-        partition, since = deadline.partition.key, deadline.since
-        passes: dict[tuple[str | None, str | None], datetime | None] = {}
-        for head in sorted(heads, key=lambda head: head.checked_at):
-            gate = head.dag_id, head.task_id
-            passes[gate] = passes.get(gate) or (None if head.blocked else head.checked_at)
-        if len(passes) > 1:
-            passes.pop((None, None), None)  # a check by hand neither holds nor frees what gates watch
-        times = [at for at in self._releases.get((key, partition), ()) if since is None or at >= since]
-        if passes and all(passes.values()):
-            times.append(max(filter(None, passes.values())))
-        return min(times, default=None)
+        past = Past(headings, self._releases.get(key, {}), self._holding.get(table, {}))
+        return cycles_between(monitor, past, after, self._at)
 
 
-def _latest_cycle(heads: Sequence[ReportHead]) -> list[ReportHead]:
-    """The reports of the latest cycle, and each other gate's last if that is less than a day older."""
-    last = max(heads, key=lambda head: head.scheduled_at)
-    recent = [head for head in heads if last.scheduled_at - head.scheduled_at < timedelta(days=1)]
-    newest = {(head.dag_id, head.task_id): head.scheduled_at for head in sorted(recent, key=lambda it: it.scheduled_at)}
-    return [
-        head
-        for head in heads
-        if head.cycle == last.cycle or head.scheduled_at == newest.get((head.dag_id, head.task_id))
-    ]
+def _checked_rows(headings: Iterable[Heading], results: Results) -> list[CheckedRows]:
+    """Only a partition that holds a date shows what one cycle produced."""
+    by_cycle = {}
+    for heading in headings:
+        counts = [result.rows for result in results.get(heading.id, ()) if result.rows is not None]
+        if counts and heading.cycle == heading.partition:
+            by_cycle[heading.cycle] = CheckedRows(heading.scheduled_at, max(counts))
+    return list(by_cycle.values())
 
 
-def _last_results(heads: Iterable[ReportHead], results: Mapping[str, list[Result]]) -> list[Result]:
-    """A rule that was run again counts as it last went."""
-    in_order = sorted(heads, key=lambda head: (head.scheduled_at, head.checked_at))
-    return list({(head.partition_key, it.rule): it for head in in_order for it in results.get(head.id, ())}.values())
+def _latest_cycle(headings: Sequence[Heading]) -> list[Heading]:
+    """The reports of the latest cycle, and each other checker's last if that is less than a day older."""
+    in_order = sorted(headings, key=lambda heading: heading.scheduled_at)
+    last = in_order[-1]
+    newest = {it.checker: it.scheduled_at for it in in_order if last.scheduled_at - it.scheduled_at < timedelta(days=1)}
+    return [it for it in headings if it.cycle == last.cycle or it.scheduled_at == newest.get(it.checker)]
+
+
+def _worst_results(headings: Iterable[Heading], results: Results) -> list[Result]:
+    """One for each rule, whichever gates and partitions it ran in. Rules of one name may differ in their conditions."""
+    found = (result for heading in headings for result in results.get(heading.id, ()))
+    in_order = sorted(found, key=lambda result: result.status.severity)
+    return list({(it.rule, it.columns, *it.conditions.items()): it for it in in_order}.values())
 
 
 def _spelled(ready_by: time | timedelta) -> str:

@@ -76,7 +76,7 @@ def collect(
                     else Snapshot.first(entry, now, appeared=are_new)
                 )
                 bodies[table] = replace(snapshot, is_listed=target.is_listed).to_json()
-            save_snapshots(connection, bodies, now)
+            save_snapshots(connection, bodies)
     problems = [
         Problem(target.warehouse, target.database, name, message)
         for name, message in sorted((faults | missing).items())

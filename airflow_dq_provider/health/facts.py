@@ -1,6 +1,6 @@
 """All the evidence on one table. Each feature is a pure function of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -22,8 +22,8 @@ class Shape(NamedTuple):
     partition_columns: frozenset[str]
 
 
-class Delivery(NamedTuple):
-    """One cycle's deadline, and when its data was ready, if it has been."""
+class Cycle(NamedTuple):
+    """One cycle's deadline, and when from then on its data was first ready, if it has been."""
 
     due: datetime
     length: timedelta
@@ -75,7 +75,9 @@ class Facts:
     table_rules: int = 0
     column_rules: int = 0
     results: Sequence[Result] = ()  # of the latest cycle
-    deliveries: Sequence[Delivery] = ()
+    checked_for: datetime | None = None  # that cycle's scheduled time
+    checking_dags: Collection[str] = ()
+    cycles: Sequence[Cycle] = ()
     checked_rows: Sequence[CheckedRows] = ()
 
     @property
@@ -94,6 +96,13 @@ class Facts:
     def tasks(self) -> list[Job]:
         """The producers that Airflow runs."""
         return [job for job in self.producers if job.dag_id]
+
+    @property
+    def dag_ids(self) -> set[str]:
+        """The DAGs whose tasks or results the evidence may quote."""
+        return {*self.checking_dags, *(job.dag_id for job in (*self.producers, *(read.job for read in self.reads)))} - {
+            ""
+        }
 
     def people(self, owners: str) -> list[str]:
         """Split Airflow's list of owners, leaving out service accounts."""

@@ -40,7 +40,7 @@ class Gatherer:
         self._connection, self._monitors, self._settings, self._at = connection, monitors, settings, at
         self._bodies: dict[Table, str] = {}
         self._shapes: dict[Table, Shape] = {}
-        self._views: set[Table] = set()
+        self._compared: set[Table] = set()
         self.problems: list[Problem] = []
 
     def add(self, collected: Collected) -> None:
@@ -49,11 +49,13 @@ class Gatherer:
             entry = Snapshot.from_json(body).entry
             columns = {column.name: column for column in entry.columns}
             self._shapes[table] = Shape(columns, frozenset(entry.partition_columns or self._monitored_partition(table)))
-            if entry.is_view:
-                self._views.add(table)
             is_named = table.name in target.monitored or table.name in target.seen
-            is_read = collected.is_reached and table.name not in collected.unread
-            if is_read and (is_named or (target.is_listed and not entry.is_view)) and not self._is_exempt(table):
+            if not (is_named or (target.is_listed and not entry.is_view)) or self._is_exempt(table):
+                continue
+            # One that could not be read gets no score, but its twin is still a duplicate.
+            if not entry.is_view:
+                self._compared.add(table)
+            if collected.is_reached and table.name not in collected.unread:
                 self._bodies[table] = body
 
     def facts(self, spark_stages: Mapping[Table, Sequence[Parallel]]) -> Iterator[Facts]:
@@ -63,7 +65,7 @@ class Gatherer:
         for batch in batches(sorted(self._bodies)):
             by_id = {table.id: table for table in batch}
             from_lineage = lineage.of(by_id)
-            from_checks = checks.of({key: self._monitors.get(table, ()) for key, table in by_id.items()})
+            from_checks = checks.of({table: self._monitors.get(table, ()) for table in batch})
             for key, table in by_id.items():
                 snapshot = Snapshot.from_json(self._bodies[table])
                 yield Facts(
@@ -77,7 +79,7 @@ class Gatherer:
                     shapes=self._shapes,
                     **comparisons.get(table, {}),
                     **from_lineage[key],
-                    **from_checks[key],
+                    **from_checks[table],
                 )
 
     def _is_exempt(self, table: Table) -> bool:
@@ -101,7 +103,7 @@ class Gatherer:
             return any(fnmatchcase(name, pattern.lower()) for pattern in self._settings.audit_columns)
 
         layers: dict[object, dict[Table, list[str]]] = defaultdict(dict)
-        for table in sorted(self._bodies.keys() - self._views):
+        for table in sorted(self._compared):
             columns, partition_columns = self._shapes[table]
             compared = [
                 f"{name} {column.family}"

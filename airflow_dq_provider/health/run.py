@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
+
+import sqlalchemy as sa
 
 from airflow_dq_provider.health.collecting import Collected, collect
 from airflow_dq_provider.health.facts import Parallel
@@ -18,8 +20,10 @@ from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.store import health_runs
 from airflow_dq_provider.store.database import Store
-from airflow_dq_provider.store.health import latest_day, scores_of_day
+from airflow_dq_provider.store.health import is_past, scores_of_day
 from airflow_dq_provider.warehouses.pool import Warehouses
+
+_ZONE_SLACK = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -70,23 +74,35 @@ def score_collected(
         tables = [score_table(facts, day) for facts in gatherer.facts(spark_stages)]
     problems += gatherer.problems
 
-    reached = [one for one in collected if one.is_reached and one.target.is_scored]
     with store.write() as connection:
-        is_past = day < (latest_day(connection) or "")
-        health_runs.save_scores(
-            connection,
-            day,
-            tables,
-            scopes=[(one.target.warehouse, one.target.database) for one in reached],
-            unread=[one.target.table(name) for one in reached for name in one.unread],
-        )
-        health_runs.save_groups(connection, day, roll_up(scores_of_day(connection, day)))
-        if not is_past:
-            health_runs.save_problems(connection, problems)
-            health_runs.forget_history(connection, day, settings.keep_days)
+        reached = [one for one in collected if one.is_reached and one.target.is_scored]
+        _save(connection, at, tables, reached, problems, settings.keep_days)
     tables.sort(key=lambda table: (table.score is None, table.score))
     groups = roll_up(tables)
     return HealthRun(day, tables, groups, problems, next((it.score for it in groups if it.by == COMPANY), None))
+
+
+def _save(
+    connection: sa.Connection,
+    at: datetime,
+    tables: Sequence[TableHealth],
+    reached: Sequence[Collected],
+    problems: Sequence[Problem],
+    keep_days: int,
+) -> None:
+    day, today = at.date().isoformat(), datetime.now(at.tzinfo).date()
+    if abs(at.date() - today) <= _ZONE_SLACK:
+        # Scores for a day to come, as from a mistyped `--at`, would otherwise stay the latest until then.
+        health_runs.forget_days_after(connection, (today + _ZONE_SLACK).isoformat())
+    # Where nothing was reached, the day would get a score that is made of earlier days' alone.
+    if reached:
+        scopes = [(one.target.warehouse, one.target.database) for one in reached]
+        unread = [one.target.table(name) for one in reached for name in one.unread]
+        health_runs.save_scores(connection, day, tables, scopes=scopes, unread=unread)
+        health_runs.save_groups(connection, day, roll_up(scores_of_day(connection, day)))
+    if not is_past(connection, day):
+        health_runs.save_problems(connection, problems)
+        health_runs.forget_history(connection, min(day, today.isoformat()), keep_days)
 
 
 def _spark_stages(

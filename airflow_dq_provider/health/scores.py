@@ -38,6 +38,7 @@ def score_table(facts: Facts, day: str) -> TableHealth:
         bytes=facts.entry.bytes,
         groups={grouping: (name or "").strip()[:NAME_LENGTH] or UNASSIGNED for grouping, name in names.items()},
         features=features,
+        dag_ids=tuple(sorted(facts.dag_ids)),
         **vars(scores),
     )
 
@@ -73,18 +74,7 @@ def best_fixes(tables: Sequence[TableHealth], limit: int) -> list[Fix]:
     """The fixes that would raise these tables' mean the most."""
     total = sum(weight(health.bytes) for health in tables if health.score is not None)
     fixes = (
-        Fix(
-            health.table,
-            health.groups["owner"],
-            name,
-            evidence,
-            fix or "",
-            points,
-            points * weight(health.bytes) / total,
-        )
-        for health in tables
-        for name, (_, evidence, fix, points) in health.features.items()
-        if points
+        health.fix(name, total) for health in tables for name, feature in health.features.items() if feature.points
     )
     return nlargest(limit, fixes, key=lambda fix: fix.company_points)
 

@@ -18,7 +18,8 @@ class Snapshot:
     first_seen_at: datetime
     is_listed: bool = False  # its whole database was listed, so a table that joins it later is new
     appeared: bool = False  # it was created shortly before `first_seen_at`
-    # From the engine's counters.
+    # From the engine's counters, which show only that something happened between two collections. `read_at` and
+    # `written_at` are the earlier of the two, and the others the later.
     read_at: datetime | None = None
     unread_since: datetime | None = None
     written_at: datetime | None = None
@@ -39,14 +40,14 @@ class Snapshot:
             since = now if after else None
             return replace(later, unread_since=since, unwritten_since=since)
         if after.rows_added > before.rows_added:
-            later = replace(later, written_at=now, unwritten_since=now)
+            later = replace(later, written_at=self.seen_at, unwritten_since=now)
         scans = after.scans - before.scans
         if scans > own_reads:
             later = replace(later, unread_since=now)
         # Between the two bounds a scan may be ours or the writer's, so it proves neither a read nor its absence.
         writers_reads = after.rows_changed > before.rows_changed
         if scans > (own_reads + writers_reads) * after.scans_per_read:
-            later = replace(later, read_at=now)
+            later = replace(later, read_at=self.seen_at)
         return later
 
     def to_json(self) -> str:

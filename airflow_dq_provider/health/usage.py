@@ -51,7 +51,9 @@ def days_unread(facts: Facts) -> int:
     snapshot, read_at = facts.snapshot, last_read(facts)
     counted = (snapshot.seen_at - snapshot.unread_since).days if snapshot.unread_since else 0
     days = min(max(days_watched(facts), counted), least_age(facts))
-    return min(days, facts.days_since(read_at)) if read_at else days
+    # The read that the counters show may have been as late as `unread_since`.
+    reads = filter(None, [read_at, snapshot.read_at and snapshot.unread_since])
+    return min([days, *map(facts.days_since, reads)])
 
 
 def days_read(facts: Facts, read: TableRead) -> DaysRead | None:

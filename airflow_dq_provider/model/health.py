@@ -57,6 +57,10 @@ def weighted_mean(pairs: Iterable[tuple[float | None, float]]) -> float | None:
     return sum(value * its_weight for value, its_weight in known) / total if total else None
 
 
+def display_score(score: float) -> str:
+    return f"{score:.1f}"
+
+
 def rounded(score: float | None) -> float | None:
     return None if score is None else round(score, 2)
 
@@ -85,18 +89,25 @@ class Scores:
 
 @dataclass(frozen=True, kw_only=True)
 class TableHealth(Scores):
-    """`features` is empty in a ranking, which does not load them."""
+    """`features` and `dag_ids` are empty in a ranking, which does not load them."""
 
     table: Table
     day: str  # of the score, as 2026-01-02
     bytes: int | None
     groups: Mapping[str, str]  # by grouping
     features: Mapping[str, Feature]
+    dag_ids: tuple[str, ...] = ()  # whose tasks or results the features may quote
 
     def to_dict(self) -> dict[str, Any]:
         identity = {"table": str(self.table), "warehouse": self.table.warehouse, "day": self.day, "bytes": self.bytes}
         features = {name: feature._asdict() for name, feature in self.features.items()}
         return identity | super().to_dict() | dict(self.groups) | ({"features": features} if features else {})
+
+    def fix(self, feature: str, total_weight: float) -> "Fix":
+        """`total_weight` is that of all the tables in the overall score."""
+        _, evidence, fix, points = self.features[feature]
+        overall = points * weight(self.bytes) / total_weight
+        return Fix(self.table, self.groups["owner"], feature, evidence, fix or "", points, overall, self.dag_ids)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,9 +132,11 @@ class Fix:
     fix: str
     points: float  # on the table's score
     company_points: float
+    dag_ids: tuple[str, ...]  # as in `TableHealth`
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"table": str(self.table), "warehouse": self.table.warehouse}
+        values = {name: value for name, value in vars(self).items() if name != "dag_ids"}
+        return values | {"table": str(self.table), "warehouse": self.table.warehouse}
 
 
 class Fall(NamedTuple):
@@ -142,6 +155,10 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}"
+
+    def may_concern(self, table: Table) -> bool:
+        """`warehouse` is left aside, since it is a connection's id where that could not be opened."""
+        return self.database in {"", table.database} and self.table.lower() in {"", table.name, str(table)}
 
     @property
     def place(self) -> str:

@@ -13,6 +13,7 @@ from airflow_dq_provider.store.alert_tables import alerts, announcements, destin
 from airflow_dq_provider.store.database import upsert
 
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+_DESTINATION = alerts.c["channel", "conn_id", "recipients"]
 _is_waiting = alerts.c.sent_at.is_(None)
 
 
@@ -83,9 +84,8 @@ def add_alert(
 
 def waiting_destinations(connection: sa.Connection) -> dict[Destination, datetime]:
     """Return each destination that has alerts waiting, with the time of the newest."""
-    columns = alerts.c["channel", "conn_id", "recipients"]
     newest = sa.func.max(alerts.c.created_at).label("newest")
-    rows = connection.execute(sa.select(*columns, newest).where(_is_waiting).group_by(*columns))
+    rows = connection.execute(sa.select(*_DESTINATION, newest).where(_is_waiting).group_by(*_DESTINATION))
     return {_destination(row): row.newest for row in rows}
 
 
@@ -138,6 +138,11 @@ def save_announcements(
 
 def report_deliveries(connection: sa.Connection, report_id: str) -> list[Delivery]:
     return _deliveries(connection, alerts.c.report_id == report_id)
+
+
+def destinations_told(connection: sa.Connection, report_ids: Collection[str]) -> list[Destination]:
+    query = sa.select(*_DESTINATION).where(alerts.c.report_id.in_(list(report_ids)))
+    return sorted(map(_destination, connection.execute(query.distinct())))
 
 
 def waiting_deliveries(connection: sa.Connection) -> list[Delivery]:

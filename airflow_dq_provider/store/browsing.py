@@ -11,10 +11,6 @@ import sqlalchemy as sa
 from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.result import Result, Status, worst
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.alert_tables import alerts
-from airflow_dq_provider.store.alerts import Destination
-from airflow_dq_provider.store.columns import NAME_LENGTH
-from airflow_dq_provider.store.health_tables import latest
 from airflow_dq_provider.store.lineage_tables import flow_tables, jobs
 from airflow_dq_provider.store.result_tables import reports, results, tables
 from airflow_dq_provider.store.tables import FULL_NAME, table_from_row
@@ -23,21 +19,6 @@ Readable = Collection[str] | None  # DAG ids; None is every DAG
 Condition = sa.ColumnElement[bool]
 
 _FEW_TABLES = 200
-_HEADING = reports.c[
-    "id",
-    "table_id",
-    "partition_key",
-    "cycle",
-    "scheduled_at",
-    "checked_at",
-    "status",
-    "blocked",
-    "released",
-    "conn_id",
-    "dag_id",
-    "task_id",
-    "map_index",
-]
 
 
 class Heading(NamedTuple):
@@ -56,10 +37,15 @@ class Heading(NamedTuple):
     dag_id: str | None
     task_id: str | None
     map_index: int
+    monitor_id: str | None
 
     @property
-    def gate(self) -> Gate | None:
-        return Gate(self.dag_id, self.task_id, self.map_index) if self.dag_id and self.task_id else None
+    def checker(self) -> Gate | str | None:
+        """Its gate or, outside gates, its monitor. No checker's pass speaks for another."""
+        return Gate(self.dag_id, self.task_id, self.map_index) if self.dag_id and self.task_id else self.monitor_id
+
+
+_HEADING = [reports.c["partition_key" if name == "partition" else name] for name in Heading._fields]
 
 
 def may_read(readable: Readable) -> Condition:
@@ -153,7 +139,7 @@ def load_rule_results(
     """Return each rule's first `most` results, in the order of the headings. They carry no SQL."""
     by_id = {heading.id: heading for heading in headings}
     places = sa.select(*results.c["report_id", "rule", "position"]).where(
-        results.c.report_id.in_(list(by_id)), results.c.rule.in_([rule[:NAME_LENGTH] for rule in rules])
+        results.c.report_id.in_(list(by_id)), results.c.rule.in_(list(rules))
     )
     rank = {report_id: at for at, report_id in enumerate(by_id)}
     chosen: dict[str, list[tuple[str, int]]] = defaultdict(list)
@@ -166,7 +152,7 @@ def load_rule_results(
         for row in connection.execute(places.add_columns(results.c.body).where(needed))
     }
     return {
-        rule: [(by_id[place[0]], Result.from_dict(json.loads(bodies[place]))) for place in chosen[rule[:NAME_LENGTH]]]
+        rule: [(by_id[place[0]], Result.from_dict(json.loads(bodies[place]))) for place in chosen[rule]]
         for rule in rules
     }
 
@@ -182,17 +168,6 @@ def touched_by_others(connection: sa.Connection, table_ids: Collection[str], rea
         .where(flow_tables.c.table_id.in_(list(table_ids)), jobs.c.dag_id.not_in(["", *readable]))
     )
     return set(connection.scalars(sa.union(checked, used)))
-
-
-def destinations_told(connection: sa.Connection, report_ids: Collection[str]) -> list[Destination]:
-    query = sa.select(*alerts.c["channel", "conn_id", "recipients"]).where(alerts.c.report_id.in_(list(report_ids)))
-    rows = connection.execute(query.distinct())
-    return sorted(Destination(channel, conn_id, tuple(json.loads(to))) for channel, conn_id, to in rows)
-
-
-def health_scores(connection: sa.Connection, table_ids: Collection[str]) -> dict[str, dict[str, Any]]:
-    query = sa.select(*latest.c["table_id", "score", "owner"]).where(latest.c.table_id.in_(list(table_ids)))
-    return {row.table_id: {"score": row.score, "owner": row.owner} for row in connection.execute(query)}
 
 
 def _is_named(text: str) -> Condition:

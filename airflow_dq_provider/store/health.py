@@ -1,9 +1,10 @@
 """Reading health scores: rankings, trends, one table's features, and what is most worth fixing."""
 
 import json
-from collections.abc import Collection
-from datetime import date, timedelta
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -27,18 +28,23 @@ from airflow_dq_provider.store.tables import FULL_NAME, NAME_COLUMNS, table_from
 TABLE_ORDERS = ("score", *DIMENSIONS, "bytes", "name")
 Group = tuple[str, str]  # a grouping and a name, such as ("team", "orders")
 
-
-class FeatureTotal(NamedTuple):
-    """What mending one feature on every table would win."""
-
-    feature: str
-    tables: int
-    company_points: float
+_OVERDUE = timedelta(days=2)
 
 
 def latest_day(connection: sa.Connection) -> str | None:
     day: str | None = connection.scalar(sa.select(sa.func.max(groups.c.day)))
     return day
+
+
+def is_past(connection: sa.Connection, day: str) -> bool:
+    return day < (latest_day(connection) or "")
+
+
+def stopped_since(connection: sa.Connection) -> datetime | None:
+    """When the latest scores were made, if nightly runs should have replaced them by now."""
+    of_latest_day = groups.c.day == (latest_day(connection) or "")
+    at: datetime | None = connection.scalar(sa.select(sa.func.max(groups.c.scored_at)).where(of_latest_day))
+    return at if at and datetime.now(UTC) - at > _OVERDUE else None
 
 
 def rank_tables(
@@ -59,11 +65,12 @@ def rank_tables(
     if search:
         texts = [FULL_NAME, *(latest.c[grouping] for grouping in GROUPINGS)]
         conditions.append(sa.or_(*(text.icontains(search, autoescape=True) for text in texts)))
-    matching = sa.select(latest, *NAME_COLUMNS).join(tables, tables.c.id == latest.c.table_id).where(*conditions)
+    matching = _select_scores(latest).where(*conditions)
     key = FULL_NAME if order == "name" else latest.c[order]
     page = matching.order_by(key.is_(None), key.desc() if descending else key, FULL_NAME, latest.c.table_id)
-    rows = connection.execute(page.limit(limit).offset(offset))
-    return [_table_health(row, {}) for row in rows], _count(connection, matching)
+    return list(map(_table_health, connection.execute(page.limit(limit).offset(offset)).all())), _count(
+        connection, matching
+    )
 
 
 def rank_groups(
@@ -90,9 +97,14 @@ def company_health(connection: sa.Connection) -> GroupHealth | None:
 
 def table_health(connection: sa.Connection, table: Table) -> TableHealth | None:
     """The table's latest score, with all its features."""
-    query = sa.select(latest, *NAME_COLUMNS).join(tables, tables.c.id == latest.c.table_id)
-    row = connection.execute(query.where(latest.c.table_id == table.id)).first()
-    return _table_health(row, _features(connection, [table.id])[table.id]) if row else None
+    return _with_features(connection, [table.id]).get(table.id)
+
+
+def scores_and_owners(connection: sa.Connection, table_ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    query = sa.select(*latest.c["table_id", "score", "owner", "day"]).where(latest.c.table_id.in_(list(table_ids)))
+    return {
+        key: {"score": score, "owner": owner, "scored_on": day} for key, score, owner, day in connection.execute(query)
+    }
 
 
 def table_trend(connection: sa.Connection, table: Table, days: int = 90) -> dict[str, Scores]:
@@ -109,26 +121,11 @@ def most_valuable_fixes(connection: sa.Connection, limit: int = 10, *, group: Gr
     best = sa.select(fixes).order_by(fixes.c.gain.desc(), fixes.c.table_id, fixes.c.feature).limit(limit)
     if conditions := _members(group):
         best = best.join(latest, latest.c.table_id == fixes.c.table_id).where(*conditions)
-    chosen = best.subquery()
-    rows = connection.execute(
-        sa.select(chosen, latest.c.owner, *NAME_COLUMNS)
-        .join(latest, latest.c.table_id == chosen.c.table_id)
-        .join(tables, tables.c.id == chosen.c.table_id)
-        .order_by(chosen.c.gain.desc(), FULL_NAME, chosen.c.feature)
-    ).all()
-    details, total = _features(connection, {row.table_id for row in rows}), _total_weight(connection)
-    found = []
-    for row in rows:
-        _, evidence, fix, points = details[row.table_id][row.feature]
-        found.append(Fix(table_from_row(row), row.owner, row.feature, evidence, fix or "", points, row.gain / total))
-    return found
-
-
-def feature_totals(connection: sa.Connection) -> list[FeatureTotal]:
-    """The features that are below 1 anywhere, the most valuable first."""
-    gain, total = sa.func.sum(fixes.c.gain), _total_weight(connection)
-    query = sa.select(fixes.c.feature, sa.func.count(), gain).group_by(fixes.c.feature).order_by(gain.desc())
-    return [FeatureTotal(feature, count, summed / total) for feature, count, summed in connection.execute(query)]
+    rows, total = connection.execute(best).all(), _total_weight(connection)
+    scored = _with_features(connection, {row.table_id for row in rows})
+    # A run may have replaced the scores since the first query.
+    found = [scored[row.table_id].fix(row.feature, total) for row in rows if row.table_id in scored]
+    return sorted(found, key=lambda fix: (-fix.company_points, str(fix.table), fix.feature))
 
 
 def biggest_falls(connection: sa.Connection, day: str, limit: int = 10) -> list[Fall]:
@@ -154,12 +151,8 @@ def biggest_falls(connection: sa.Connection, day: str, limit: int = 10) -> list[
 
 def scores_of_day(connection: sa.Connection, day: str) -> list[TableHealth]:
     """What the day's groups are made of. On the latest day, a table that could not be read counts as it last did."""
-    is_past = day < (latest_day(connection) or "")
-    source = history if is_past else latest
-    query = sa.select(source, *NAME_COLUMNS).join(tables, tables.c.id == source.c.table_id)
-    return [
-        _table_health(row, {}) for row in connection.execute(query.where(source.c.day == day) if is_past else query)
-    ]
+    query = _select_scores(history).where(history.c.day == day) if is_past(connection, day) else _select_scores(latest)
+    return list(map(_table_health, connection.execute(query).all()))
 
 
 def load_problems(connection: sa.Connection) -> list[Problem]:
@@ -184,16 +177,34 @@ def _scores(row: Any) -> dict[str, Any]:
     return {"score": row.score, "dimensions": {name: getattr(row, name) for name in DIMENSIONS}}
 
 
-def _table_health(row: Any, its_features: dict[str, Feature]) -> TableHealth:
-    table, its_groups = table_from_row(row), {grouping: getattr(row, grouping) for grouping in GROUPINGS}
+def _select_scores(source: sa.Table) -> sa.Select[Any]:
+    columns = source.c["day", "bytes", "score", *DIMENSIONS, *GROUPINGS]
+    return sa.select(*NAME_COLUMNS, *columns).join(tables, tables.c.id == source.c.table_id)
+
+
+def _table_health(row: Sequence[Any]) -> TableHealth:
+    """From a row of `_select_scores`. An export makes thousands, and positions are much quicker than names."""
+    warehouse, database, name, day, size, score, *rest = row
     return TableHealth(
-        table=table, day=row.day, bytes=row.bytes, groups=its_groups, features=its_features, **_scores(row)
+        table=Table(warehouse, database, name),
+        day=day,
+        bytes=size,
+        score=score,
+        dimensions=dict(zip(DIMENSIONS, rest, strict=False)),
+        groups=dict(zip(GROUPINGS, rest[len(DIMENSIONS) :], strict=True)),
+        features={},
     )
 
 
-def _features(connection: sa.Connection, table_ids: Collection[str]) -> dict[str, dict[str, Feature]]:
-    rows = connection.execute(sa.select(features).where(features.c.table_id.in_(table_ids)))
-    return {row.table_id: {name: Feature(*values) for name, values in json.loads(row.body).items()} for row in rows}
+def _with_features(connection: sa.Connection, table_ids: Collection[str]) -> dict[str, TableHealth]:
+    query = _select_scores(latest).add_columns(features.c.table_id, features.c.body)
+    query = query.join(features, features.c.table_id == latest.c.table_id).where(latest.c.table_id.in_(table_ids))
+    found = {}
+    for *row, key, body in connection.execute(query):
+        stored, dag_ids = json.loads(body)
+        its_features = {name: Feature(*values) for name, values in stored.items()}
+        found[key] = replace(_table_health(row), features=its_features, dag_ids=tuple(dag_ids))
+    return found
 
 
 def _trend(

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,6 +11,7 @@ from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.lineage import Evidence, Job, TableRead
 from airflow_dq_provider.model.result import Result
 from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.browsing import Heading, load_headings
 from airflow_dq_provider.store.flows import evidence_from_json
 from airflow_dq_provider.store.gate_tables import releases
 from airflow_dq_provider.store.lineage_tables import flow_tables, reads, runs
@@ -20,19 +20,7 @@ from airflow_dq_provider.store.runs import range_from_json
 from airflow_dq_provider.store.tables import table_from_row
 
 Period = tuple[datetime, datetime]
-
-
-class ReportHead(NamedTuple):
-    """A report without its results."""
-
-    id: str
-    partition_key: str
-    cycle: str
-    scheduled_at: datetime
-    checked_at: datetime
-    blocked: bool
-    dag_id: str | None
-    task_id: str | None
+Span = tuple[datetime, datetime | None]  # with None, it has not ended
 
 
 def job_periods(connection: sa.Connection, until: datetime) -> dict[str, Period]:
@@ -80,13 +68,13 @@ def load_distinct_reads(
     return found
 
 
-def load_report_heads(connection: sa.Connection, of: Collection[str], period: Period) -> dict[str, list[ReportHead]]:
+def headings_by_table(connection: sa.Connection, of: Collection[str], period: Period) -> dict[str, list[Heading]]:
     """Each table's reports, in the order in which they were made."""
-    query = sa.select(reports.c.table_id, *(reports.c[name] for name in ReportHead._fields))
-    query = query.where(reports.c.table_id.in_(of), reports.c.scheduled_at.between(*period))
     found = defaultdict(list)
-    for table_id, *values in connection.execute(query.order_by(reports.c.checked_at)):
-        found[table_id].append(ReportHead(*values))
+    for heading in reversed(
+        load_headings(connection, reports.c.table_id.in_(of), reports.c.scheduled_at.between(*period))
+    ):
+        found[heading.table_id].append(heading)
     return found
 
 
@@ -100,12 +88,12 @@ def load_results(connection: sa.Connection, report_ids: Collection[str]) -> dict
     return found
 
 
-def release_times(connection: sa.Connection, since: datetime) -> dict[tuple[str, str], list[datetime]]:
-    """When partitions were released, by table id and partition key."""
-    query = sa.select(releases.c.table_id, releases.c.partition_key, releases.c.released_at)
-    found = defaultdict(list)
-    for table_id, key, at in connection.execute(query.where(releases.c.released_at >= since)):
-        found[table_id, key].append(at)
+def release_periods(connection: sa.Connection, since: datetime) -> dict[str, dict[str, list[Span]]]:
+    """When partitions' releases began and ended, by table id and partition key."""
+    query = sa.select(*releases.c["table_id", "partition_key", "released_at", "ended_at"])
+    found: dict[str, dict[str, list[Span]]] = defaultdict(dict)
+    for table_id, key, start, end in connection.execute(query.where(releases.c.released_at >= since)):
+        found[table_id].setdefault(key, []).append((start, end))
     return found
 
 

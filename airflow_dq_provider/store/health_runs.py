@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,7 +11,7 @@ from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.health import GroupHealth, Problem, Scores, TableHealth, weight
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.database import upsert
-from airflow_dq_provider.store.health import latest_day
+from airflow_dq_provider.store.health import is_past
 from airflow_dq_provider.store.health_tables import features, fixes, groups, history, latest, problems, snapshots
 from airflow_dq_provider.store.result_tables import tables
 from airflow_dq_provider.store.tables import remember_tables, table_from_row
@@ -21,12 +21,9 @@ STALE_DAYS = 7
 Scope = tuple[str, str]  # a warehouse and a database
 
 
-def save_snapshots(connection: sa.Connection, bodies: Mapping[Table, str], collected_at: datetime) -> None:
+def save_snapshots(connection: sa.Connection, bodies: Mapping[Table, str]) -> None:
     remember_tables(connection, bodies)
-    rows = [
-        {"table_id": table.id, "scope": _scope_id(table), "collected_at": collected_at, "body": body}
-        for table, body in bodies.items()
-    ]
+    rows = [{"table_id": table.id, "scope": _scope_id(table), "body": body} for table, body in bodies.items()]
     upsert(connection, snapshots, rows)
 
 
@@ -59,7 +56,7 @@ def save_scores(
     for ids in batches(sorted(replaced(history, (history.c.day == day) & history.c.scope.in_(scope_ids)))):
         connection.execute(history.delete().where(history.c.day == day, history.c.table_id.in_(ids)))
     upsert(connection, history, [_score_row(health) for health in scored])
-    if day < (latest_day(connection) or ""):
+    if is_past(connection, day):
         return
     stale = connection.scalars(sa.select(latest.c.table_id).where(latest.c.day < _days_before(day, STALE_DAYS))).all()
     outdated = replaced(latest, latest.c.scope.in_(scope_ids)).union(stale)
@@ -73,6 +70,7 @@ def save_groups(connection: sa.Connection, day: str, found: Iterable[GroupHealth
     rows = [
         {"day": day, "kind": group.by, "name": group.name, "table_count": group.tables, "bytes": group.bytes}
         | _score_values(group)
+        | {"scored_at": datetime.now(UTC)}
         for group in found
     ]
     upsert(connection, groups, rows)
@@ -88,11 +86,18 @@ def forget_history(connection: sa.Connection, day: str, keep_days: int) -> None:
         connection.execute(source.delete().where(source.c.day < _days_before(day, keep_days)))
 
 
+def forget_days_after(connection: sa.Connection, day: str) -> None:
+    later = connection.scalars(sa.select(latest.c.table_id).where(latest.c.day > day)).all()
+    _delete_tables(connection, later, latest, features, fixes)
+    for source in (history, groups):
+        connection.execute(source.delete().where(source.c.day > day))
+
+
 def _save_latest(connection: sa.Connection, scored: Sequence[TableHealth]) -> None:
     rows = [_score_row(health) | {"weight": weight(health.bytes)} for health in scored]
     bodies, gains = [], []
     for row, health in zip(rows, scored, strict=True):
-        bodies.append({"table_id": row["table_id"], "body": json.dumps(health.features)})
+        bodies.append({"table_id": row["table_id"], "body": json.dumps([health.features, health.dag_ids])})
         gains += [
             {"table_id": row["table_id"], "feature": name, "gain": feature.points * row["weight"]}
             for name, feature in health.features.items()

@@ -98,12 +98,12 @@ def last_words(
 ) -> list[Heading]:
     """Drop the reports that a later one on the same subject has replaced.
 
-    A gate replaces all that it said. Outside gates, several monitors may check one partition, so there a report
-    stands for those of its rules that no later one has.
+    A gate replaces all that it said. Outside gates, one file may hold several monitors of a partition, so there a
+    report stands for those of its rules that no later one has.
     """
     groups = defaultdict(list)
     for heading in sorted(headings, key=lambda heading: heading.checked_at, reverse=True):
-        groups[heading.table_id, heading.dag_id, heading.task_id, heading.map_index, subject(heading)].append(heading)
+        groups[heading.table_id, heading.checker, subject(heading)].append(heading)
     kept = {group[0].id: group[0] for group in groups.values()}
     contested = [group for group in groups.values() if len(group) > 1 and not group[0].dag_id]
     statuses = rule_statuses(connection, [heading.id for group in contested for heading in group])
@@ -143,6 +143,6 @@ def _of_last_runs(newest_first: Iterable[Heading]) -> Iterable[Heading]:
     """One run of a gate may check several partitions."""
     last: dict[object, datetime] = {}
     for heading in newest_first:
-        gate = heading.table_id, heading.dag_id, heading.task_id, heading.map_index
+        gate = heading.table_id, heading.checker
         if not heading.dag_id or last.setdefault(gate, heading.scheduled_at) == heading.scheduled_at:
             yield heading

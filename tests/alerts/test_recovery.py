@@ -1,5 +1,6 @@
 """No message reads as all clear while something on its partition is still wrong."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -9,7 +10,7 @@ from airflow_dq_provider.alerts.notices import late_notice, ready_notice
 from airflow_dq_provider.alerts.outbox import enqueue_notice
 from airflow_dq_provider.store.gates import complete_gate
 from airflow_dq_provider.store.reports import save_report
-from tests.alerts.samples import begin, notifier_for, report, result, subscription
+from tests.alerts.samples import announce, begin, notifier_for, report, result, subscription, waiting
 
 pytestmark = pytest.mark.usefixtures("unpaced")
 PASS = result(status="pass")
@@ -109,3 +110,10 @@ def test_folding_notices_keeps_the_order_of_each_tables_own(robot, store):
     notifier_for(robot.connection).deliver(store, 60)
     titles = [text.splitlines()[0].removeprefix("[Data quality] ") for text in robot.texts]
     assert titles == ["Digest of 2 notices: 2 late", "Now clear, after its deadline: orders", "Late: orders"]
+
+
+def test_outside_gates_only_its_own_monitor_announces_a_recovery(robot, store):
+    notifier = notifier_for(robot.connection).queueing()
+    for monitor_id, its_result in [("north", result()), ("south", PASS), ("north", result())]:
+        announce(notifier, store, replace(report(its_result), attempt=None, monitor_id=monitor_id), subscription(robot))
+    assert len(waiting(store)) == 1

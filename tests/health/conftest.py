@@ -64,14 +64,28 @@ class Site:
         (log := self.rules.parent / "queries.jsonl").write_text("\n".join(lines))
         assert main(["lineage", "import", str(log), "--url", self.url]) == 0
 
-    def task(self, name, sql, days_ago=0.1, *, owner="data-eng", has_deadline=False, rows=None, seconds=1, **fields):
+    def task(
+        self,
+        name,
+        sql,
+        days_ago=0.1,
+        *,
+        owner="data-eng",
+        has_deadline=False,
+        rows=None,
+        seconds=1,
+        outlets=(),
+        **fields,
+    ):
         """Record a run as the listener would have on an earlier day."""
         job, started_at = Job("etl", name, owner, has_deadline), self.ago(days_ago)
         usual = {"run_id": uuid.uuid4().hex, "outcome": "success", "ended_at": started_at + timedelta(seconds=seconds)}
         run = Run(job=job, started_at=started_at, **usual | fields)
         source = source_from_url(self.url)
         with closing(open_store()) as store, StoredCatalog(store, lambda _: source, timedelta(minutes=5)) as catalog:
-            found = catalog.examine(Work((Script("warehouse", (Piece(self.placed(sql), rows=rows),)),)))
+            found = catalog.examine(
+                Work((Script("warehouse", (Piece(self.placed(sql), rows=rows),)),), outlets=outlets)
+            )
             with store.write() as connection:
                 save_jobs(connection, [job])
                 if run.outcome == "success":
@@ -98,6 +112,18 @@ class Site:
 
     def evidence(self, name, feature):
         return self.tables[name].features[feature].evidence
+
+
+@pytest.fixture
+def dq(capsys):
+    """Runs `dq health`."""
+
+    def run(*words, status=0):
+        assert main(["health", *map(str, words)]) == status
+        printed = capsys.readouterr()
+        return json.loads(printed.out) if "--json" in words else printed.out + printed.err
+
+    return run
 
 
 @pytest.fixture

@@ -58,6 +58,7 @@ def test_postgres_counters_show_reads_and_writes_but_not_our_own_checks(postgres
     postgres.collect(days_ago=40)
     as_a_client("; ".join(map(load, ("checked", "idle", "reloaded"))))
     postgres.collect(days_ago=35)
+    postgres.collect(days_ago=1)
     as_a_client(f"{load('queried')}; SELECT * FROM $.queried; DELETE FROM $.reloaded; {load('reloaded')}")
     postgres.check("checked")
     while not scans_of_checked():  # the server counts them as the check's connection ends

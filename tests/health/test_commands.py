@@ -1,26 +1,14 @@
 """`dq health`, and the history behind it."""
 
-import json
 from contextlib import closing
 
 import pytest
 
 from airflow_dq_provider.api import open_store
-from airflow_dq_provider.cli import main
 from airflow_dq_provider.model.health import FEATURES
 from airflow_dq_provider.store import health as stored
 from tests.engines import engine_params
 from tests.gates import empty_store_url
-
-
-@pytest.fixture
-def dq(capsys):
-    def run(*words, status=0):
-        assert main(["health", *map(str, words)]) == status
-        printed = capsys.readouterr()
-        return json.loads(printed.out) if "--json" in words else printed.out + printed.err
-
-    return run
 
 
 @pytest.fixture

@@ -79,3 +79,12 @@ def test_join_types_are_not_measured_without_a_join_or_its_tables(sqlite):
     sqlite.task("unknown", "INSERT INTO unknown SELECT s.id FROM source s JOIN dropped d ON s.id = d.id")
     assert set(sqlite.score().values("join_types_match").values()) == {None}
     assert sqlite.evidence("unknown", "join_types_match") == "the type of main.dropped.id is not known"
+
+
+def test_sql_that_was_not_seen_whole_earns_no_full_score(sqlite):
+    sqlite.sql(*(f"CREATE TABLE {name} (id INT)" for name in ("ods_in", "dwd_partly", "dwd_declared")))
+    sqlite.task("partly", "INSERT INTO dwd_partly SELECT id FROM ods_in; INSERT INTO dwd_partly SELECT FROM FROM (")
+    sqlite.task("python", "", outlets=(sqlite.score().tables["dwd_declared"].table,))
+    sqlite.score()
+    for feature in ("layering", "columns_pruned", "not_trivial"):
+        assert set(sqlite.values(feature).values()) == {None}, feature

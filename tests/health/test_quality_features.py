@@ -6,16 +6,20 @@ import pytest
 
 from airflow_dq_provider import run_checks
 from airflow_dq_provider.api import open_store
+from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.report import Attempt, Gate
+from airflow_dq_provider.store.gates import begin_gate
 from airflow_dq_provider.store.reports import save_report
 
 ROWS, NO_NULLS = {"check": "row_count"}, {"check": "null_count", "column": "id"}
+GATE = Gate("etl", "gate")
 
 
-def store_as_a_gate(site, monitor, at, checked_at):
+def store_as_a_gate(site, monitor, at, checked_at, gate=GATE):
     [report] = run_checks(monitor, url=site.url, at=at, trial=True).reports
     with closing(open_store()) as store, store.write() as connection:
-        save_report(connection, replace(report, checked_at=checked_at, attempt=Attempt(Gate("etl", "gate"), "run", 1)))
+        save_report(connection, replace(report, checked_at=checked_at, attempt=Attempt(gate, "run", 1)))
+    return report
 
 
 def test_rules_count_from_files_and_from_operators(sqlite):
@@ -44,6 +48,52 @@ def test_the_share_of_rules_triggered_in_the_latest_cycle(sqlite):
     sqlite.score()
     assert (sqlite.values("table_sla"), sqlite.values("column_sla")) == ({"t": 1}, {"t": 1})
     assert sqlite.score(days_ago=0.5).values("table_sla") == {"t": 0.5}
+
+
+@pytest.mark.parametrize("other", [Gate("etl", "other"), Gate("etl", "gate", 1), None])
+def test_a_pass_does_not_hide_anothers_red_of_the_same_name(sqlite, other):
+    sqlite.sql("CREATE TABLE t AS SELECT 1 AS id")
+    store_as_a_gate(sqlite, {"table": "t", "rules": [ROWS | {"red": "value < 2"}]}, sqlite.ago(0.1), sqlite.ago(0.1))
+    lenient = sqlite.monitor("t", rules=[ROWS])
+    if other:
+        store_as_a_gate(sqlite, lenient, sqlite.ago(0.1), sqlite.now, other)
+    else:
+        sqlite.check("t")
+    assert sqlite.score().values("table_sla") == {"t": 0.5}
+    assert sqlite.evidence("t", "table_sla").endswith(
+        f"triggered in the latest cycle, on {sqlite.ago(0.1 * bool(other)):%Y-%m-%d}"
+    )
+
+
+def test_a_rule_without_a_baseline_has_not_passed(sqlite):
+    sqlite.sql("CREATE TABLE t AS SELECT 1 AS id")
+    sqlite.monitor("t", rules=[ROWS | {"red": "drop > 10%"}])
+    assert sqlite.check("t").results[0].status == "no_baseline"
+    assert sqlite.score().values("table_sla") == {"t": None}
+
+
+def test_a_cycle_is_ready_as_it_stood_at_its_deadline(sqlite):
+    sqlite.now, midnight = datetime(2026, 3, 10, 18, tzinfo=UTC), datetime(2026, 3, 10, tzinfo=UTC)
+    reports = {}
+
+    def check(name, hour):
+        reports[name] = store_as_a_gate(sqlite, sqlite.rules / f"{name}.yaml", midnight, midnight.replace(hour=hour))
+
+    for name in ("spoilt_before", "spoilt_after", "half_checked"):
+        sqlite.sql(f"CREATE TABLE {name} AS SELECT '20260310' AS dt")
+        sqlite.monitor(name, partition="dt=$[yyyymmdd]", ready_by="06:00", rules=[ROWS])
+        check(name, 4)
+    for name, hour in {"spoilt_before": 5, "spoilt_after": 7}.items():
+        sqlite.sql(f"DELETE FROM {name}")
+        check(name, hour)
+    sqlite.sql("INSERT INTO spoilt_before VALUES ('20260310')")
+    check("spoilt_before", 12)
+    place = {name: getattr(reports["half_checked"], name) for name in ("table", "partition", "cycle", "scheduled_at")}
+    assignment = Assignment(**place, dag_id="etl", run_id="run", run_after=midnight)
+    with closing(open_store()) as store, store.write() as connection:
+        begin_gate(connection, assignment, Gate("etl", "never_ends"), Roster())
+    expected = {"spoilt_before": 0.75, "spoilt_after": 1, "half_checked": 0.5}
+    assert sqlite.score(days_ago=0).values("timeliness_sla") == expected
 
 
 def test_timeliness(sqlite):

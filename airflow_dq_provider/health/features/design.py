@@ -2,7 +2,7 @@
 
 from airflow_dq_provider.health.entry import EntryColumn
 from airflow_dq_provider.health.facts import Facts
-from airflow_dq_provider.health.features.verdicts import NEEDS_LINEAGE, full, some, unmeasured, zero
+from airflow_dq_provider.health.features.verdicts import NEEDS_LINEAGE, PARTLY_UNDERSTOOD, full, some, unmeasured, zero
 from airflow_dq_provider.model.health import Feature
 from airflow_dq_provider.model.lineage import Evidence, TableColumn
 from airflow_dq_provider.model.values import counted
@@ -28,6 +28,8 @@ def not_duplicated(facts: Facts) -> Feature:
 def not_trivial(facts: Facts) -> Feature:
     if not (queries := _queries(facts)):
         return _NO_SQL
+    if not (facts.sql_is_understood or any(query.joins or query.grouped for query in queries)):
+        return PARTLY_UNDERSTOOD
     if not all(query.plain_copy for query in queries):
         return full("its SQL joins, groups or computes")
     if any(source.warehouse != facts.table.warehouse for source in facts.sources):
@@ -59,7 +61,7 @@ def join_types_match(facts: Facts) -> Feature:
     if unknown:
         return unmeasured(f"the type of {some(unknown)} is not known", _NEEDS_CATALOG)
     if not facts.sql_is_understood:
-        return unmeasured("its SQL was understood only in part")
+        return PARTLY_UNDERSTOOD
     return full(f"its joins compare {counted(len(pairs), 'pair')} of columns as they are, none across types")
 
 
@@ -67,6 +69,8 @@ def columns_pruned(facts: Facts) -> Feature:
     selected = {column for query in facts.statements for column in query.selected}
     if not selected:
         return _NO_SQL
+    if not facts.sql_is_understood:
+        return PARTLY_UNDERSTOOD
     unused = selected.difference(*(query.used for query in facts.statements))
     evidence = f"{len(selected) - len(unused)} of the {len(selected)} columns that its SQL selects are used"
     if (len(selected) - len(unused)) / len(selected) >= facts.settings.limits.columns_used:

@@ -31,9 +31,9 @@ def column_rules(facts: Facts) -> Feature:
 def timeliness_sla(facts: Facts) -> Feature:
     if not facts.ready_by:
         return unmeasured("it has no ready_by", _SET_DEADLINE)
-    if not facts.deliveries:
+    if not facts.cycles:
         return unmeasured("no deadline has passed since it was first checked", "Run its monitor in every cycle.")
-    values = [min(1.0, max(0.0, 1 - ((ready or facts.at) - due) / length)) for due, length, ready in facts.deliveries]
+    values = [min(1.0, max(0.0, 1 - ((ready or facts.at) - due) / length)) for due, length, ready in facts.cycles]
     evidence = f"ready on time in {values.count(1)} of {counted(len(values), 'cycle')}"
     return partly(fmean(values), evidence, f"Have it loaded and checked by {facts.ready_by}.")
 
@@ -54,8 +54,11 @@ def _has_rules(count: int, level: str, example: str) -> Feature:
 
 def _passed_share(facts: Facts, level: str) -> Feature:
     results = [result for result in facts.results if bool(result.columns) == (level == "column")]
-    if not results:
+    if not (results and facts.checked_for):
         return unmeasured(f"no {level} rule has a recent result", f"Run a {level} rule, in a gate or with dq check.")
+    if all(result.status is Status.NO_BASELINE for result in results):
+        return unmeasured(f"no {level} rule has a baseline yet", "Keep running its rules.")
     triggered = [result.rule for result in results if result.status in _TRIGGERED]
-    evidence = f"{len(triggered)} of {counted(len(results), f'{level} rule')} triggered in the latest cycle"
+    rules, day = counted(len(results), f"{level} rule"), facts.checked_for.astimezone(facts.at.tzinfo).date()
+    evidence = f"{len(triggered)} of {rules} triggered in the latest cycle, on {day}"
     return partly(1 - len(triggered) / len(results), evidence, f"Mend what triggers {some(triggered)}.")

@@ -52,7 +52,10 @@ def layering(facts: Facts) -> Feature:
     layer = "/".join(layers[position].names)
     if higher := [str(source) for source in facts.sources if (layer_of(source, layers) or 0) > position]:
         return zero(f"in {layer}, but reads {some(higher)}", "Read from its own layer or a lower one, or move it up.")
-    if position == len(layers) - 1 or facts.sources or (facts.producers and facts.sql_is_understood):
+    # An outlet says what a task writes, and nothing of what it reads.
+    writes = (written for run in facts.runs if run.outcome == "success" for written in run.written)
+    is_traced = facts.sources or any(it.table == facts.table and it.mode != "declared" for it in writes)
+    if position == len(layers) - 1 or (is_traced and facts.sql_is_understood):
         return full(f"in {layer}, and reads from no higher layer")
     return unmeasured(f"in {layer}, but what it reads is not known", NEEDS_LINEAGE)
 

@@ -3,6 +3,7 @@
 from airflow_dq_provider.model.health import Feature
 
 NEEDS_LINEAGE = "Fill the table from an Airflow task, or load its SQL with dq lineage import."
+PARTLY_UNDERSTOOD = Feature(None, "its SQL was understood only in part")
 
 
 def full(evidence: str) -> Feature:

@@ -9,11 +9,10 @@ from fastapi import Query, Request
 
 from airflow_dq_provider.model.result import Status, worst
 from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.store.alerts import destinations_told
 from airflow_dq_provider.store.browsing import (
     Condition,
     Heading,
-    destinations_told,
-    health_scores,
     load_headings,
     load_rule_results,
     may_read,
@@ -24,6 +23,7 @@ from airflow_dq_provider.store.browsing import (
     was_checked,
 )
 from airflow_dq_provider.store.gate_states import held_partitions
+from airflow_dq_provider.store.health import scores_and_owners
 from airflow_dq_provider.store.result_tables import reports, tables
 from airflow_dq_provider.store.standings import is_readable, last_words, load_standings
 from airflow_dq_provider.web.pages.grid import status_grid, subject_time
@@ -48,14 +48,14 @@ def tables_page(
     elif show:
         conditions.append(was_checked() if show == "checked" else ~was_checked())
     found, total = search_tables(connection, q.strip(), *conditions, limit=paging.size, offset=paging.offset)
-    scores = health_scores(connection, [table.id for table in found])
+    scores = scores_and_owners(connection, [table.id for table in found])
     rows = [
         table_data(table)
         | {
             "status": standing.status,
             "checked_at": standing.checked_at,
             "held": len(standing.held),
-            **scores.get(table.id, {"score": None, "owner": None}),
+            **scores.get(table.id, {"score": None, "owner": None, "scored_on": None}),
         }
         for table, standing in load_standings(connection, found, visit.readable).items()
     ]
@@ -107,7 +107,7 @@ def _present_statuses(visit: Reading, latest: Sequence[Heading]) -> dict[str, St
     last: dict[str, dict[object, Status]] = defaultdict(dict)
     for heading in sorted(latest, key=lambda heading: heading.checked_at):
         for rule, status in by_report[heading.id].items():
-            last[rule][heading.gate, heading.partition] = status
+            last[rule][heading.checker, heading.partition] = status
     return {rule: worst(statuses.values()) for rule, statuses in last.items()}
 
 
