@@ -16,6 +16,8 @@ PYTHON_3_13 ?= $(shell PYENV_VERSION=3.13 python3.13 -c 'import sys; print(sys.e
 
 # Airflow imports several times slower without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
+# So that a failure can be repeated. To try other orders of sets: make test PYTHONHASHSEED=random
+export PYTHONHASHSEED ?= 0
 
 .PHONY: test test-engines test-oldest lint bench demo ui constraints
 .DEFAULT_GOAL := test

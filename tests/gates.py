@@ -29,6 +29,13 @@ def run_sql(path, script):
         connection.executescript(script)
 
 
+def bytes_of(path):
+    """All that a SQLite file holds, freed pages included, even while another process writes to it."""
+    with closing(sqlite3.connect(path, timeout=60)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        return connection.serialize()
+
+
 @pytest.fixture
 def warehouse(tmp_path, monkeypatch):
     """A function that runs SQL in the connection `warehouse`. `region` is NULL in one row of three on 20260102."""
@@ -63,7 +70,7 @@ def dag_run(**fields):
     return SimpleNamespace(**defaults | fields)
 
 
-def context_of(task, map_index=-1, try_number=1, **fields):
+def context_of(task, map_index=-1, try_number=1, first_try=1, **fields):
     run, pushed = dag_run(**fields), {}
     instance = SimpleNamespace(
         dag_id=task.dag_id,
@@ -71,6 +78,7 @@ def context_of(task, map_index=-1, try_number=1, **fields):
         run_id=run.run_id,
         map_index=map_index,
         try_number=try_number,
+        max_tries=first_try - 1 + (task.retries or 0),
         pushed=pushed,
         xcom_push=lambda key, value: pushed.update({key: value}),
     )

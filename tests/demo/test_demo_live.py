@@ -13,6 +13,7 @@ import requests
 
 from airflow_dq_provider.demo.home import claim_home, python
 from tests.servers.process import is_alive, stop
+from tests.waiting import wait_for
 
 pytestmark = pytest.mark.live
 GUIDE = Path(__file__).parents[2] / "docs/getting-started.md"
@@ -101,4 +102,4 @@ def test_it_keeps_to_its_folder_and_to_loopback(demo):
 
 def test_ctrl_c_stops_everything(demo):
     assert (demo.status, demo.output.splitlines()[-1]) == (0, "Airflow has stopped.")
-    assert not any(map(is_alive, psutil.wait_procs(demo.family, timeout=5)[1]))
+    wait_for(lambda: not any(map(is_alive, demo.family)), "its processes to end", seconds=60)

@@ -9,9 +9,11 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from airflow_dq_provider.model.lineage import Job
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.health import load_problems, rank_tables, table_health
+from airflow_dq_provider.store.runs import load_runs
 from tests.alerts.receivers import Webhook
 from tests.engines import make_engine
 from tests.servers.airflow import Airflow
@@ -25,7 +27,7 @@ PIPELINE = """
 
     with DAG("pipeline", default_args={"conn_id": "postgres", "owner": "data-eng"}):
         load = "INSERT INTO SCHEMA.dwd_orders SELECT id FROM SCHEMA.ods_orders, pg_sleep({})"
-        Sql.partial(task_id="load").expand(sql=[load.format(0), load.format(10)])
+        Sql.partial(task_id="load").expand(sql=[load.format(0), load.format(3)])
         Sql(task_id="broken", sql="INSERT INTO SCHEMA.ads_sales SELECT id / 0 FROM SCHEMA.ods_orders")
 """
 DOOM = """
@@ -34,6 +36,11 @@ def doom(context):
 """
 # A schedule would start a run of its own.
 OPTIONS = "schedule=None, default_args={'pre_execute': doom}"
+
+
+def recorded(store):
+    with store.read() as connection:
+        return load_runs(connection, [Job("pipeline", "load"), Job("pipeline", "broken")])
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +56,7 @@ def night(request, tmp_path_factory):
             {"conn_id": "spark", "names": spark.schema},
             {"conn_id": "down", "names": "dwd"},
         ],
-        "limits": {"skew_matters_after": "5s", "skew": 0.1},
+        "limits": {"skew_matters_after": "3s", "skew": 0},
         "notify": [{"channel": "webhook", "conn_id": "digest"}],
     }
     (rules / "dq.yaml").write_text(yaml.safe_dump({"health": health}))
@@ -75,6 +82,8 @@ def night(request, tmp_path_factory):
             )
             assert earlier.returncode == 0, earlier.stderr
             assert pipeline.wait() == "failed"
+            # Airflow reports a success before the listener has stored it.
+            cluster.wait_for(lambda: len(recorded(store)) == 3, "the listeners")
             run = cluster.trigger("dq_health")
             assert run.wait() == "success", run.log("score")
             with store.read() as connection:

@@ -1,7 +1,6 @@
 """Gates and the watchdog under a live scheduler, with connections in Airflow's database."""
 
 import json
-import sqlite3
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.alerts.receivers import SECRET, TOKEN, DingTalk, Mail, Slack
+from tests.gates import bytes_of, run_sql
 from tests.servers.airflow import Airflow
 from tests.servers.kafka import MockKafka
 
@@ -60,8 +60,7 @@ def story(tmp_path_factory):
     home, rules = tmp_path_factory.mktemp("airflow"), tmp_path_factory.mktemp("rules")
     for name, document in RULES.items():
         (rules / name).write_text(json.dumps(document))
-    with closing(sqlite3.connect(home / "warehouse.db")) as warehouse:
-        warehouse.executescript("CREATE TABLE orders (id); CREATE TABLE refunds (id)")
+    run_sql(home / "warehouse.db", "CREATE TABLE orders (id); CREATE TABLE refunds (id)")
     airflow = Airflow(
         home,
         env={
@@ -130,11 +129,11 @@ def test_the_watchdog_reports_a_missed_deadline_despite_a_broken_rule_file(story
 
 def test_no_secret_is_in_a_log_the_store_xcom_or_a_message(story):
     home = story.cluster.airflow.home
-    files = [*home.rglob("*.log"), *home.glob("store.db*")]
-    places = {str(file): file.read_bytes().decode(errors="replace") for file in files}
+    places = {str(file): file.read_text(errors="replace") for file in home.rglob("*.log")}
+    places["store"] = bytes_of(home / "store.db").decode(errors="replace")
     places |= {f"XCom of {task}": json.dumps(story.gates.xcom(task)) for task in story.gates.states()}
     places["messages"] = "".join(story.robot.texts + story.hanging.texts + story.failing.texts + story.mail.texts)
     # The failure that held a secret did reach both.
-    assert "cannot serve" in places[str(home / "store.db")]
+    assert "cannot serve" in places["store"]
     assert any("cannot serve" in text for name, text in places.items() if name.endswith(".log"))
     assert [name for name, text in places.items() if TOKEN in text or SECRET in text] == []

@@ -25,6 +25,7 @@ from airflow_dq_provider.store.result_tables import measurements
 from tests.alerts.receivers import Slack
 from tests.engines import engine_params
 from tests.gates import context_of, empty_store_url, new_dag, run_task, state_of, stored_reports, warehouse
+from tests.waiting import PATIENCE
 
 __all__ = ["warehouse"]
 pytestmark = pytest.mark.usefixtures("warehouse")
@@ -161,7 +162,8 @@ def test_a_gate_killed_at_any_step_leaves_all_or_nothing_and_its_retry_doubles_n
 
         with suppress(AirflowFailException):
             run_task(gate_on(column, notify=NOTIFY), try_number=2)
-        assert [report.attempt.try_number for report in stored_reports()] == [2] + [1] * len(reports)
+        assert [report.attempt.try_number for report in stored_reports()] == [2]
+        assert {report.id for report in reports} <= {report.id for report in stored_reports()}
         assert [state.verdict for state in state_of().gates] == ["passed" if column == "id" else "blocked"]
         with closing(open_store()) as store, store.read() as connection:
             rows = [connection.scalar(sa.select(sa.func.count()).select_from(kept)) for kept in (measurements, alerts)]
@@ -173,7 +175,9 @@ def test_a_gate_killed_at_any_step_leaves_all_or_nothing_and_its_retry_doubles_n
 
 def run_one_of_many(index, barrier):
     gate = NullCheckOperator.partial(task_id="gate", dag=new_dag()).expand(column=["id"] * (GATES - 1) + ["region"])
-    barrier.wait()
+    # How long the last of them queues depends on the machine, and is not the question here.
+    gate_store.Store = partial(Store, lock_seconds=PATIENCE)
+    barrier.wait(PATIENCE)
     with suppress(AirflowFailException):
         run_task(gate, map_index=index)
 

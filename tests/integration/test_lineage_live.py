@@ -14,7 +14,7 @@ from airflow_dq_provider.store.flows import load_problems
 from airflow_dq_provider.store.gate_states import load_state
 from airflow_dq_provider.store.runs import load_runs
 from tests.alerts.receivers import Webhook
-from tests.gates import run_sql
+from tests.gates import bytes_of, run_sql
 from tests.servers.airflow import Airflow
 
 pytestmark = pytest.mark.live
@@ -182,7 +182,7 @@ def test_a_broken_store_and_unparsable_sql_leave_their_tasks_green(cluster, etl)
 
 
 def test_no_parameter_or_literal_is_stored(cluster, etl):
-    stored = b"".join(file.read_bytes() for file in cluster.airflow.home.glob("store.db*"))
+    stored = bytes_of(cluster.airflow.home / "store.db")
     assert b"totals" in stored
     assert b"private-" not in stored
 

@@ -17,10 +17,10 @@ from airflow_dq_provider.store.gates import mark_rewritten
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs, save_jobs
 from airflow_dq_provider.store.run_gates import assignments_in_run, latest_assignments
 from airflow_dq_provider.store.subgraphs import load_subgraph
+from tests.engines import engine_params
 from tests.gates import empty_store_url
 
 NOW = datetime(2026, 1, 2, 3, 4, 5, 678, tzinfo=UTC)
-SERVERS = [pytest.param(name, marks=pytest.mark.engine) for name in ("postgres", "mysql")]
 
 
 class Lab:
@@ -52,7 +52,7 @@ class Lab:
         return self.ask(flows.sources_of, self.target)
 
 
-@pytest.fixture(scope="module", params=["sqlite", *SERVERS])
+@pytest.fixture(scope="module", params=engine_params("sqlite", "postgres", "mysql"))
 def store(request):
     with closing(Store(empty_store_url(request.param, request))) as store:
         yield store

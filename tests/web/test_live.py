@@ -2,12 +2,10 @@
 
 import re
 import shutil
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import pytest
@@ -16,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.web.access import WRITE_HEADER
 from airflow_dq_provider.web.app import create_app
+from tests.gates import run_sql
 from tests.servers.airflow import Airflow
 from tests.servers.process import HOST
 
@@ -51,9 +50,8 @@ class ByDag(SimpleAuthManager):
 def cluster(tmp_path_factory):
     """Both DAGs have been stopped by their gates. Only `orders` is ever released."""
     home = tmp_path_factory.mktemp("airflow")
-    with closing(sqlite3.connect(home / "warehouse.db")) as warehouse:
-        for name in ("orders", "payroll"):
-            warehouse.execute(f"CREATE TABLE {name} AS SELECT '20260102' AS dt, NULL AS region")
+    for name in ("orders", "payroll"):
+        run_sql(home / "warehouse.db", f"CREATE TABLE {name} AS SELECT '20260102' AS dt, NULL AS region")
     (home / "config").mkdir()
     (home / "config/by_dag.py").write_text(AUTH_MANAGER)
     env = {"AIRFLOW_CONN_WAREHOUSE": f"sqlite:///{home}/warehouse.db", "AIRFLOW__CORE__AUTH_MANAGER": "by_dag.ByDag"}
@@ -158,7 +156,8 @@ def sign_in(page, address, user):
     page.goto(address)
     page.locator("input[name=username]").fill(user)
     page.locator("input[name=password]").fill(user)
-    page.keyboard.press("Enter")
+    # Enter does nothing until the form has validated itself. A click waits for that.
+    page.get_by_role("button", name="Sign in").click()
     page.wait_for_url(lambda url: "/auth/" not in url)
 
 
@@ -204,9 +203,11 @@ def test_a_page_of_another_origin_cannot_release(cluster, payroll, page, tmp_pat
     """It is on another port of the same host, so the browser does send the cookie."""
     page.context.add_cookies([{"name": "_token", "value": cluster.token(), "url": f"{cluster.url}/"}])
     address = f"{cluster.url}/data-quality/api/tables/{payroll['table_id']}/release"
-    with HTTPServer((HOST, 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
-        threading.Thread(target=other.handle_request, daemon=True).start()
+    # The browser may open a spare connection first, and send nothing on it.
+    with ThreadingHTTPServer((HOST, 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
         page.goto(f"http://{HOST}:{other.server_port}/")
+        other.shutdown()
     send = """([address, partition]) => fetch(address, {
         method: "POST", mode: "no-cors", credentials: "include", body: JSON.stringify({partition, reason: "fine"})})"""
     with page.expect_response(address) as answer:
@@ -225,6 +226,7 @@ def test_a_red_task_leads_to_its_result_and_a_release_lets_the_run_go_on(cluster
     link.click()
     frame = page.frame_locator("iframe")
     expect(frame.locator(".result")).to_contain_text("value > 5%")
+    page.locator("iframe").element_handle().content_frame().wait_for_load_state()
     frame.get_by_label("Reason").fill("Regions arrive tomorrow")
     frame.get_by_role("button", name="Release", exact=True).press("Enter")
     expect(frame.locator("#standing")).to_contain_text(re.compile("Released by on_call.*Regions arrive tomorrow"))
