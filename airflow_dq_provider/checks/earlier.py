@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from airflow_dq_provider.checks.check import Check
+from airflow_dq_provider.checks.grouped_rows import TooManyGroupsError
 from airflow_dq_provider.checks.history import History
 from airflow_dq_provider.checks.kinds.counts import RowCount
 from airflow_dq_provider.checks.measure import Observation, Request, found_no_rows, observe_each, plan_requests
-from airflow_dq_provider.checks.plan import TooManyGroupsError, execute
+from airflow_dq_provider.checks.plan import execute
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.checks.tables import Tables
 from airflow_dq_provider.model.batches import batches

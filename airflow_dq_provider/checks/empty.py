@@ -8,9 +8,9 @@ from functools import cached_property
 from sqlglot import exp
 
 from airflow_dq_provider.checks.check import Check, NoRowsError, Reading
+from airflow_dq_provider.checks.grouped_rows import group_of
 from airflow_dq_provider.checks.judging import Verdict
 from airflow_dq_provider.checks.measure import Observation
-from airflow_dq_provider.checks.plan import group_of
 from airflow_dq_provider.checks.tables import Tables
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.partition import Level, Partition

@@ -4,26 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
-from typing import Any
 
+from airflow_dq_provider.checks.grouped_rows import MOST_GROUPS, by_group
 from airflow_dq_provider.checks.metrics import Aggregate, ByGroup, Computed, Metric, Query, Scan
 from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.errors import CheckError, WarehouseUnavailableError
-from airflow_dq_provider.model.measurement import Group
 from airflow_dq_provider.warehouses.pool import Warehouses
 from airflow_dq_provider.warehouses.sql import SQL, nodes
 
-MOST_GROUPS = 100_000
 # PostgreSQL returns at most 1,664 columns, and the JVM engines stop compiling very wide queries.
 MOST_AGGREGATES_IN_A_QUERY = 500
 
 Outcomes = dict[Metric, ByGroup | CheckError]
-
-
-class TooManyGroupsError(CheckError):
-    """A query gave more rows than are read."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +83,7 @@ def _execute(step: Step) -> Outcomes:
         if isinstance(step, Computed):
             return {step: step.compute()}
         rows = step.warehouse.query(step.sql, flags=step.flags, max_rows=MOST_GROUPS + 1)
-        return {step: {group_of(row[:-1]): row[-1] for row in _within_limit(rows)}}
+        return {step: {group: value for group, (value,) in by_group(rows, 1).items()}}
     except CheckError as error:
         return {step: error}
 
@@ -108,39 +101,14 @@ def _execute_shared(step: SharedScan, *, scan_works: bool = False) -> Outcomes:
         first, second = SharedScan(scan, step.metrics[:middle]), SharedScan(scan, step.metrics[middle:])
         return _execute_shared(first, scan_works=True) | _execute_shared(second, scan_works=True)
     try:
-        groups = [group_of(row[: len(scan.groups)]) for row in _within_limit(rows)]
+        found = by_group(rows, len(step.metrics))
     except CheckError as error:
         return dict.fromkeys(step.metrics, error)
     return {
-        metric: {group: row[position] for group, row in zip(groups, rows, strict=True)}
-        for position, metric in enumerate(step.metrics, len(scan.groups))
+        metric: {group: row[position] for group, row in found.items()} for position, metric in enumerate(step.metrics)
     }
 
 
 def _can_count(scan: Scan) -> bool:
     count = Aggregate(scan, SQL[scan.warehouse.dialect].render(nodes.count_rows()))
     return not isinstance(_execute_shared(SharedScan(scan, (count,)))[count], CheckError)
-
-
-def _within_limit(rows: list[Any]) -> list[Any]:
-    if len(rows) > MOST_GROUPS:
-        raise TooManyGroupsError(f"group_by gives more than {MOST_GROUPS:,} groups: group by something coarser")
-    return rows
-
-
-def group_of(values: Iterable[object]) -> Group:
-    """Spell a group so that it is the same on every engine and in the store."""
-    return tuple(map(_spell, values))
-
-
-def _spell(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, datetime):
-        return value.isoformat(" ")
-    if isinstance(value, bytes | memoryview):
-        return value.hex()
-    if isinstance(value, bool):
-        return str(int(value))
-    text = str(value)
-    return text.rstrip("0").rstrip(".") if "." in text and text.replace(".", "", 1).lstrip("-").isdecimal() else text

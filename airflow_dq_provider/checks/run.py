@@ -26,6 +26,7 @@ from airflow_dq_provider.model.result import Result, Status
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.store.database import Store
+from airflow_dq_provider.store.tables import require_storable
 from airflow_dq_provider.warehouses.pool import Warehouses
 
 
@@ -52,6 +53,7 @@ def check_monitor(
     tables = Tables(monitor, warehouses)
     table = tables.own_warehouse.source.identify(monitor.table)
     run = _Run(tables, History(store, table, Timeline(monitor, at)), keeps_rows=not trial)
+    require_storable(table, run.timeline.current.partition)
     with warehouses.time_limit(monitor.timeout):
         results = run.results()
     report = build_report(run.timeline, table, results, attempt, time.monotonic() - started)

@@ -109,7 +109,7 @@ class Scope:
                 sql = bind_columns(sql, self.sql.name, [self.sql.render(nodes.column(c.name)) for c in columns])
         except ValueError as error:
             raise CheckError(str(error)) from None
-        return nodes.paren(self.sql.condition(sql))
+        return nodes.paren(nodes.verbatim(self.sql.unambiguous(sql)))
 
     def literal(self, value: str, column: Column) -> Node:
         return self.sql.literal(value, column, self.at.tzinfo)

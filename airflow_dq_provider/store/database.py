@@ -13,7 +13,13 @@ from airflow_dq_provider.model.errors import StoreError, UsageError
 from airflow_dq_provider.model.secrets import hide_secrets
 from airflow_dq_provider.store.schema import bring_up_to_date
 
+_DRIVERS = {
+    **dict.fromkeys(("postgres", "postgresql"), "postgresql+psycopg2"),
+    **dict.fromkeys(("mysql", "mariadb"), "mysql+pymysql"),
+}
 _CONNECT_SECONDS = 10
+_SILENCE_SECONDS = 300
+_KEEP_ALIVE = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
 
 
 class Store:
@@ -21,7 +27,7 @@ class Store:
 
     def __init__(self, url: str, *, lock_seconds: float = 30) -> None:
         try:
-            self.url = _with_installed_driver(sa.make_url(url))
+            self.url = _with_default_driver(sa.make_url(url))
             self._engine = _create_engine(self.url, lock_seconds)
         except (sa.exc.ArgumentError, ValueError):
             raise UsageError(f"[data_quality] store_url is not a database URL: {hide_secrets(url)}") from None
@@ -105,26 +111,30 @@ def upsert(
     connection.execute(statement, sorted(rows, key=lambda row: [row[key] for key in keys]))
 
 
-def _with_installed_driver(url: sa.URL) -> sa.URL:
-    drivers = {"postgres": "postgresql+psycopg2", "postgresql": "postgresql+psycopg2", "mysql": "mysql+pymysql"}
-    return url.set(drivername=drivers.get(url.drivername, url.drivername))
+def _with_default_driver(url: sa.URL) -> sa.URL:
+    return url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
 
 
 def _create_engine(url: sa.URL, lock_seconds: float) -> sa.Engine:
     if url.get_backend_name() == "sqlite":
         return sa.create_engine(url, connect_args={"timeout": lock_seconds})
+    seconds = max(1, round(lock_seconds))
+    if url.get_backend_name() == "postgresql":
+        # The server probes too, or a worker that vanished would keep its locks for hours.
+        probing = "".join(f"; SET tcp_{name} = {value}" for name, value in _KEEP_ALIVE.items())
+        setting, patience = f"SET lock_timeout = '{seconds}s'{probing}", _KEEP_ALIVE | {"tcp_user_timeout": 60_000}
+    else:
+        setting, patience = f"SET innodb_lock_wait_timeout = {seconds}", {"read_timeout": _SILENCE_SECONDS}
+    defaults = {"connect_timeout": _CONNECT_SECONDS} | patience
     engine = sa.create_engine(
         url,
-        connect_args={"connect_timeout": _CONNECT_SECONDS},
+        connect_args={name: value for name, value in defaults.items() if name not in url.query},
         isolation_level="READ COMMITTED",
         pool_pre_ping=True,
     )
-    seconds = max(1, round(lock_seconds))
-    is_postgres = url.get_backend_name() == "postgresql"
-    setting = f"SET lock_timeout = '{seconds}s'" if is_postgres else f"SET innodb_lock_wait_timeout = {seconds}"
 
     @sa.event.listens_for(engine, "connect")
-    def limit_lock_waits(connection: Any, _record: object) -> None:
+    def limit_waits(connection: Any, _record: object) -> None:
         connection.cursor().execute(setting)
         connection.commit()
 

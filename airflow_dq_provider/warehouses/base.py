@@ -132,15 +132,15 @@ class Warehouse:
 
     def _explain(self, error: Exception, call: Call[Any]) -> CheckError:
         if isinstance(error, DataQualityError):
-            is_passing, cause = isinstance(error, WarehouseUnavailableError), str(error)
+            is_transient, cause = isinstance(error, WarehouseUnavailableError), str(error)
         else:
-            is_passing = isinstance(error, ConnectionError | TimeoutError) or self._driver.is_passing(error)
+            is_transient = isinstance(error, ConnectionError | TimeoutError) or self._driver.is_transient(error)
             cause = self._driver.cause(error) or type(error).__name__
             if call.session is None:
                 cause = f"cannot connect to {self.source.name}: {cause}"
-            elif is_passing:
+            elif is_transient:
                 cause = f"{self.source.name} is unavailable: {cause}"
         cause = " ".join(_STACK_OR_ECHO.split(hide_secrets(cause, self.source.secrets), maxsplit=1)[0].split())
         if len(cause) > _LONGEST_CAUSE:
             cause = cause[: _LONGEST_CAUSE - 1] + "…"
-        return WarehouseUnavailableError(cause) if is_passing else CheckError(cause)
+        return WarehouseUnavailableError(cause) if is_transient else CheckError(cause)

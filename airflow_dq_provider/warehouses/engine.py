@@ -27,7 +27,7 @@ class Engine(ABC):
         """Return a new DB-API connection."""
 
     @abstractmethod
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         """Whether the same statement may work later."""
 
     def cause(self, error: Exception) -> str:

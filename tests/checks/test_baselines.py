@@ -229,7 +229,7 @@ def test_a_mean_shorter_than_the_partitions_period_is_one_period(daily):
 
 
 def test_the_limit_on_groups_is_for_one_cycle(daily, monkeypatch):
-    monkeypatch.setattr("airflow_dq_provider.checks.plan.MOST_GROUPS", 3)
+    monkeypatch.setattr("airflow_dq_provider.checks.grouped_rows.MOST_GROUPS", 3)
     for region in "ab":
         load_days(daily, "2026-01-08", [1, 2, 3, 4, 5, 6, 7, 4], region=region)
     result = daily.check("2026-01-08", FLUCTUATION | {"baseline": "mean_7d", "group_by": "region"})

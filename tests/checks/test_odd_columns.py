@@ -18,6 +18,11 @@ def duckdb(request):
 
 
 @pytest.fixture(scope="module")
+def sqlite(request):
+    return make_engine("sqlite", request)
+
+
+@pytest.fixture(scope="module")
 def postgres(request):
     return make_engine("postgres", request)
 
@@ -161,3 +166,24 @@ def test_a_zero_date_is_in_no_range(mysql):
 def test_a_case_blind_group_still_has_its_duplicates(mysql):
     table = mysql.table({"g": "text", "id": "int"}, [("a", 1), ("A", 1)])
     assert check(mysql, table, {"check": "duplicate_count", "column": "id", "group_by": "g"}) == [("red", 1)]
+
+
+@pytest.mark.parametrize("rule", [{"check": "null_count", "column": "v"}, {"check": "duplicate_count", "column": "k"}])
+def test_a_number_and_its_text_are_not_taken_for_one_group(sqlite, rule):
+    table = sqlite.table({"k": "int", "v": "int"})
+    sqlite.run(f"ALTER TABLE {table} ADD g")
+    sqlite.run(f"INSERT INTO {table} VALUES (1, NULL, 1), (1, NULL, 1), (2, 5, '1')")
+    assert check(sqlite, table, rule | {"group_by": "g"}) == [("error", None)]
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("amount", ("red", 1)), ("amuont", ("error", None))])
+def test_a_misspelt_name_in_double_quotes_is_not_text(sqlite, name, outcome):
+    table = sqlite.table({"amount": "int"}, [(None,)])
+    sql = f"""SELECT COUNT(*) -- it's a count\nFROM {table} /* ' */ WHERE "{name}" IS NULL AND '"' = '"'"""
+    assert check(sqlite, table, {"check": "custom_sql", "sql": sql, "expect": "value = 0"}) == [outcome]
+
+
+def test_a_partition_too_long_for_the_store_is_refused_before_it_is_checked(sqlite):
+    table = sqlite.table({"p": "text"}, [("x" * 300,)])
+    with pytest.raises(UsageError, match="a partition has at most 250 characters"):
+        check(sqlite, table, {"check": "row_count"}, partition="p=" + "x" * 300)

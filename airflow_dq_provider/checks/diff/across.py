@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from airflow_dq_provider.checks.diff.sides import Differences, Side, numbered
+from airflow_dq_provider.checks.grouped_rows import group_of
 from airflow_dq_provider.checks.metrics import ByGroup, Computed
-from airflow_dq_provider.checks.plan import group_of
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.measurement import Group
 from airflow_dq_provider.model.values import exact

@@ -1,8 +1,8 @@
 """Two tables of one warehouse: a single query, and no row leaves it."""
 
 from airflow_dq_provider.checks.diff.sides import Differences, Side, numbered
+from airflow_dq_provider.checks.grouped_rows import MOST_GROUPS, by_group
 from airflow_dq_provider.checks.metrics import ByGroup, Computed
-from airflow_dq_provider.checks.plan import MOST_GROUPS, group_of
 from airflow_dq_provider.warehouses.sql import nodes
 
 
@@ -14,7 +14,8 @@ def differences_within(own: Side, other: Side) -> Computed:
 
     def run() -> ByGroup:
         rows = own.scope.warehouse.query(sql, flags=own.scope.flags, max_rows=MOST_GROUPS + 1)
-        return {group_of(row[:-3]): Differences(*(int(count or 0) for count in row[-3:])) for row in rows}
+        found = by_group(rows, len(sums))
+        return {group: Differences(*(int(count or 0) for count in counts)) for group, counts in found.items()}
 
     return Computed((own.scope.warehouse, own.scope.flags), run, (sql,))
 

@@ -73,6 +73,6 @@ class CustomSql(Check):
 def _prepared(text: str, scope: Scope) -> str:
     try:
         sql = substitute_table(substitute_dates(text, scope.at), scope.sql.render(scope.table))
-        return clean_query(sql, scope.sql.name)
+        return scope.sql.unambiguous(clean_query(sql, scope.sql.name))
     except ValueError as error:
         raise CheckError(str(error)) from None

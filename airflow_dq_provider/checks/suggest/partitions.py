@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlglot import exp
 
-from airflow_dq_provider.checks.plan import group_of
+from airflow_dq_provider.checks.grouped_rows import group_of
 from airflow_dq_provider.model.partition import Level, Partition
 from airflow_dq_provider.model.values import parse_time
 from airflow_dq_provider.warehouses.base import Warehouse

@@ -58,7 +58,7 @@ class DuckDb(Engine):
             try:
                 return self._open(file, purpose, config)
             except duckdb.Error as error:
-                if not self.is_passing(error) or time.monotonic() > deadline:
+                if not self.is_transient(error) or time.monotonic() > deadline:
                     raise
             time.sleep(pause := min(2 * pause, 0.25))
 
@@ -71,7 +71,7 @@ class DuckDb(Engine):
         [(name,)] = connection.execute("SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL").fetchall()
         return connection.execute(f"USE {self.quoted(name)}")
 
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         is_lock = isinstance(error, duckdb.Error) and any(sign in str(error) for sign in _LOCK_SIGNS)
         return is_lock or isinstance(error, duckdb.InterruptException | duckdb.HTTPException)
 

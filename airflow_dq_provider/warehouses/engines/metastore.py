@@ -24,7 +24,7 @@ _MISSING = re.compile(
     r"(TABLE_OR_VIEW|SCHEMA)_NOT_FOUND|Table (or view )?not found|Database .*(does not exist|not found)"
     r"|not a valid (name|object name)|Invalid table name"
 )
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"Invalid (Session|Operation)Handle|TTransportException|ConnectException|SocketTimeoutException|SafeModeException"
     r"|StandbyException|SparkContext (was|has been) shut|stopped SparkContext|Locks on the underlying objects"
 )
@@ -51,10 +51,10 @@ class MetastoreEngine(Engine):
             kerberos_service_name=address.options.get("kerberos_service_name", "hive") if auth == "KERBEROS" else None,
         )
 
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         if isinstance(error, TTransportException | OSError | EOFError):
             return not _LOGIN_REFUSED.search(str(error))
-        return bool(_PASSING.search(_message(error).partition("\n")[0]))
+        return bool(_TRANSIENT.search(_message(error).partition("\n")[0]))
 
     def cause(self, error: Exception) -> str:
         message = _message(error)

@@ -25,8 +25,8 @@ from airflow_dq_provider.warehouses.source import Address, Purpose
 from airflow_dq_provider.warehouses.statements import require_reading
 
 # Too many connections, shutdown, network, locks, interruption, time-out (MySQL's and MariaDB's), a lost connection.
-_PASSING = {1040, 1053, *range(1152, 1162), 1203, 1205, 1213, 1226, 1317, 1927, 1969, 3024, 4031}
-_PASSING |= {2002, 2003, 2006, 2013, 2055}
+_TRANSIENT = {1040, 1053, *range(1152, 1162), 1203, 1205, 1213, 1226, 1317, 1927, 1969, 3024, 4031}
+_TRANSIENT |= {2002, 2003, 2006, 2013, 2055}
 _INSTANTS_AT_ONCE = 1000
 _NO_LIMIT = 2**63 - 1
 _FAMILIES = {"timestamp": Family.TIMESTAMP_TZ, "enum": Family.TEXT, "set": Family.TEXT}
@@ -134,8 +134,8 @@ class MySql(Engine):
             **_tls(address),
         )
 
-    def is_passing(self, error: Exception) -> bool:
-        is_known = isinstance(error, pymysql.Error) and bool(error.args) and error.args[0] in _PASSING
+    def is_transient(self, error: Exception) -> bool:
+        is_known = isinstance(error, pymysql.Error) and bool(error.args) and error.args[0] in _TRANSIENT
         return is_known or isinstance(error, pymysql.InterfaceError)
 
     def cause(self, error: Exception) -> str:

@@ -29,7 +29,7 @@ _DEFAULTS = {
     "keepalives_count": session.KEEP_ALIVE_PROBES,
 }
 # Connection, rollback, resources, operator's intervention, system error, lock not available.
-_PASSING_STATES = ("08", "40", "53", "57", "58", "55P03")
+_TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03")
 _REFUSED_LOGIN = re.compile(r"authentication failed|no password supplied|does not exist|pg_hba\.conf|permission denied")
 # With this, the server ends a query whose client was killed.
 _WATCH_CLIENT = "SET LOCAL client_connection_check_interval = 1000"
@@ -94,9 +94,9 @@ class Postgres(Engine):
         options |= {key: value for key, value in address.options.items() if key in known or key.startswith("ssl")}
         return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
 
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         if isinstance(error, psycopg.Error) and error.sqlstate:
-            return error.sqlstate.startswith(_PASSING_STATES)
+            return error.sqlstate.startswith(_TRANSIENT_STATES)
         is_lost = isinstance(error, psycopg.OperationalError | psycopg.InterfaceError)
         return is_lost and not _REFUSED_LOGIN.search(str(error))
 

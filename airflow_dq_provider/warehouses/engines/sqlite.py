@@ -17,7 +17,7 @@ from airflow_dq_provider.warehouses.families import family_of
 from airflow_dq_provider.warehouses.session import Row, Session, fetch
 from airflow_dq_provider.warehouses.source import Address, Purpose
 
-_PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_IOERR}
+_TRANSIENT = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_IOERR}
 # A type can have any name. These are SQLite's own rules for reading one, in their order.
 _AFFINITIES = (
     ("int", Family.INTEGER),
@@ -74,8 +74,8 @@ class Sqlite(Engine):
         uri = f"{existing_file(address.database).as_uri()}?mode={'rw' if purpose.writes else 'ro'}"
         return sqlite3.connect(uri, uri=True, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
 
-    def is_passing(self, error: Exception) -> bool:
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING
+    def is_transient(self, error: Exception) -> bool:
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _TRANSIENT
 
     def column(self, name: str, type_name: str) -> Column:
         type_name, family = type_name.lower(), family_of(type_name)

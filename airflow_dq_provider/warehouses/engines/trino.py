@@ -18,14 +18,14 @@ from airflow_dq_provider.warehouses.session import Row, Session, fetch
 from airflow_dq_provider.warehouses.source import Address, Purpose
 from airflow_dq_provider.warehouses.statements import require_reading
 
-_PASSING = {
+_TRANSIENT = {
     *("ABANDONED_QUERY", "ADMINISTRATIVELY_KILLED", "ADMINISTRATIVELY_PREEMPTED", "USER_CANCELED"),
     *("SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE", "QUERY_QUEUE_FULL", "CLUSTER_OUT_OF_MEMORY"),
     *("REMOTE_HOST_GONE", "REMOTE_TASK_ERROR", "REMOTE_TASK_MISMATCH", "TOO_MANY_REQUESTS_FAILED"),
     *("PAGE_TRANSPORT_ERROR", "PAGE_TRANSPORT_TIMEOUT", "EXCEEDED_TIME_LIMIT", "HIVE_METASTORE_ERROR"),
 }
 # A coordinator that has restarted no longer knows the query.
-_PASSING_HTTP = ("error 404", "error 410", "error 429", "error 5")
+_TRANSIENT_HTTP = ("error 404", "error 410", "error 429", "error 5")
 
 
 class TrinoSession(Session):
@@ -75,11 +75,11 @@ class Trino(Engine):
             timezone=address.options.get("timezone"),
         )
 
-    def is_passing(self, error: Exception) -> bool:
+    def is_transient(self, error: Exception) -> bool:
         if isinstance(error, exceptions.TrinoQueryError):
-            return error.error_name in _PASSING
+            return error.error_name in _TRANSIENT
         if isinstance(error, exceptions.HttpError):
-            return str(error).startswith(_PASSING_HTTP)
+            return str(error).startswith(_TRANSIENT_HTTP)
         return isinstance(error, exceptions.TrinoConnectionError | OSError)
 
     def cause(self, error: Exception) -> str:

@@ -98,8 +98,7 @@ class PostgresSql(Sql):
         hashed, name = nodes.verbatim(f"({' # '.join(parts)})"), nodes.verbatim("dq_hash")
         in_order = nodes.select([nodes.alias(hashed, "dq_hash")], source, where)
         in_order.set("order", exp.Order(expressions=[name]))
-        repeated = nodes.select([name], nodes.subquery(in_order, "dq_hashes"), group_by=[name])
-        repeated.set("having", exp.Having(this=exp.GT(this=nodes.count_rows(), expression=nodes.integer(1))))
+        repeated = nodes.repeated([name], nodes.subquery(in_order, "dq_hashes"), None, [name])
         return exp.In(this=hashed, query=exp.Subquery(this=repeated))
 
     def _hash(self, key: Column, seed: int) -> str:
@@ -136,14 +135,14 @@ class SqliteSql(Sql):
     text_type = "TEXT"
     double_type = "NUMERIC"
     whole_value_pattern = r"(?a){flags}\A(?:{pattern})\Z"
-    _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|"((?:[^"]|"")*)\"""")
+    _QUOTED = re.compile(r"""--.*|/\*(?s:.*?)\*/|'[^']*'|`[^`]*`|\[[^]]*]|"((?:[^"]|"")*)\"""")
 
-    def condition(self, sql: str) -> Node:
+    def unambiguous(self, sql: str) -> str:
         # A name in double quotes that no column has would be read as text, and a check of it would pass.
         def backquote(part: re.Match[str]) -> str:
             return part[0] if part[1] is None else "`" + part[1].replace('""', '"').replace("`", "``") + "`"
 
-        return super().condition(self._QUOTED.sub(backquote, sql))
+        return self._QUOTED.sub(backquote, sql)
 
     def matches(self, column: Column, pattern: str) -> Node:
         # The engine would say only that a function failed.

@@ -111,5 +111,12 @@ def select(
     return query
 
 
+def repeated(values: Iterable[Node], source: Node, where: Node | None, group_by: Iterable[Node]) -> exp.Select:
+    """A query for the groups of more than one row."""
+    query = select(values, source, where, group_by)
+    query.set("having", exp.Having(this=exp.GT(this=count_rows(), expression=integer(1))))
+    return query
+
+
 def subquery(query: exp.Select, name: str) -> Node:
     return exp.Subquery(this=query, alias=exp.TableAlias(this=exp.Identifier(this=name)))

@@ -22,6 +22,12 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 _LEADING_FLAGS = re.compile(r"(\(\?[a-z]+\))?(.*)", re.DOTALL)
 
 
+def _named(groups: Sequence[Node]) -> tuple[list[Node], list[Node]]:
+    """Return the groups with names, and those names for an outer query."""
+    names = [f"dq_group{position}" for position in range(len(groups))]
+    return list(map(nodes.alias, groups, names)), list(map(nodes.verbatim, names))
+
+
 class Sql:
     name: ClassVar[str]
     text_type = "VARCHAR"
@@ -43,9 +49,9 @@ class Sql:
     def render(self, node: Node) -> str:
         return self._dialect.generate(node)
 
-    def condition(self, sql: str) -> Node:
-        """A user's condition, without its comments."""
-        return nodes.verbatim(sql)
+    def unambiguous(self, sql: str) -> str:
+        """A user's condition or query, in a form that the engine cannot misread."""
+        return sql
 
     def text(self, value: str) -> Node:
         return exp.Literal.string(value)
@@ -162,20 +168,17 @@ class Sql:
 
     def count_keys(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
         """Return a query for each group's number of distinct keys. NULLs are equal to each other."""
-        named = [nodes.alias(group, f"dq_group{position}") for position, group in enumerate(groups)]
-        names = [nodes.verbatim(f"dq_group{position}") for position in range(len(groups))]
+        named, names = _named(groups)
         by = [*groups, *(nodes.column(key.name) for key in keys)]
         distinct = nodes.select(named or [nodes.alias(nodes.integer(1), "dq_one")], source, where, by)
         return nodes.select([*names, nodes.count_rows()], nodes.subquery(distinct, "dq_keys"), group_by=names)
 
     def count_surplus(self, keys: Sequence[Column], groups: Sequence[Node], source: Node, where: Node | None) -> Node:
         """Return a query for each group's rows less its distinct keys. A group without any may be left out."""
-        named = [nodes.alias(group, f"dq_group{position}") for position, group in enumerate(groups)]
-        names = [nodes.verbatim(f"dq_group{position}") for position in range(len(groups))]
+        named, names = _named(groups)
         # The table's own equality decides, for the groups too.
         by = [*map(nodes.bare, groups), *(nodes.column(key.name) for key in keys)]
-        repeated = nodes.select([*named, nodes.alias(nodes.count_rows(), "dq_copies")], source, where, by)
-        repeated.set("having", exp.Having(this=exp.GT(this=nodes.count_rows(), expression=nodes.integer(1))))
+        repeated = nodes.repeated([*named, nodes.alias(nodes.count_rows(), "dq_copies")], source, where, by)
         surplus = nodes.call("SUM", exp.Sub(this=nodes.verbatim("dq_copies"), expression=nodes.integer(1)))
         return nodes.select([*names, surplus], nodes.subquery(repeated, "dq_keys"), group_by=names)
 
