@@ -9,8 +9,6 @@ from airflow_dq_provider.web.addresses import ROUTE
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
-_NAME = "Data Quality"
-
 
 def _icon(colour: str) -> str:
     return "data:image/svg+xml," + quote(
@@ -43,13 +41,13 @@ class _LazyApp:
 
 
 def fastapi_apps() -> list[Any]:
-    return [{"name": _NAME, "url_prefix": f"/{ROUTE}", "app": _LazyApp()}]
+    return [{"name": "Data Quality", "url_prefix": f"/{ROUTE}", "app": _LazyApp()}]
 
 
 def external_views() -> list[Any]:
     return [
         {
-            "name": _NAME,
+            "name": "Quality",  # Airflow cuts a longer label short
             "destination": "nav",
             "nav_top_level": True,
             "url_route": ROUTE,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -19,11 +19,11 @@ from airflow_dq_provider.store.browsing import (
     touched_by_others,
     was_checked,
 )
-from airflow_dq_provider.store.deadlines import Late, late_partitions, missed_deadlines
+from airflow_dq_provider.store.deadlines import Late, late_partitions, missed_deadlines, watches
 from airflow_dq_provider.store.gate_states import held_partitions
 from airflow_dq_provider.store.result_tables import reports, tables
 
-# From worst to best. A table is `hidden` when all its reports are in DAGs that may not be read.
+# From worst to best. `hidden` is what a DAG that may not be read found, so no pass outweighs it.
 STATUSES = (
     "blocked",
     "red",
@@ -33,8 +33,8 @@ STATUSES = (
     "released",
     "pending",
     "no_baseline",
-    "pass",
     "hidden",
+    "pass",
     "unchecked",
 )
 TROUBLED = STATUSES[:5]
@@ -69,28 +69,34 @@ def is_readable(state: PartitionState, readable: Readable) -> bool:
 
 
 def readable_lateness(connection: sa.Connection, readable: Readable, *conditions: sa.ColumnElement[bool]) -> list[Late]:
-    """With no gate to say whose a partition is, its table decides."""
-    late = [entry for entry in late_partitions(connection, *conditions) if is_readable(entry.state, readable)]
-    others = touched_by_others(connection, {entry.state.table.id for entry in late if not entry.state.gates}, readable)
-    return [entry for entry in late if entry.state.gates or entry.state.table.id not in others]
+    return _only_readable(connection, late_partitions(connection, *conditions), readable)
 
 
 def load_standings(
     connection: sa.Connection, among: Collection[Table], readable: Readable
 ) -> dict[Table, TableStanding]:
     ids = {table.id: table for table in among}
-    latest = _latest_reports(connection, ids, readable)
-    silent = [] if readable is None else list(ids.keys() - {heading.table_id for heading in latest})
-    hidden = set(connection.scalars(sa.select(tables.c.id).where(tables.c.id.in_(silent), was_checked())))
+    latest, hidden = _latest_reports(connection, ids, readable)
+    held = held_partitions(connection, among)
+    late = late_partitions(connection, missed_deadlines.c.table_id.in_(list(ids)))
+    if readable is not None:
+        # What may be read of these outweighs `hidden`.
+        hidden.update(state.table.id for state in (*held, *(entry.state for entry in late)))
     found = {table: TableStanding([], [], [], key in hidden) for key, table in ids.items()}
     for heading in latest:
         found[ids[heading.table_id]].latest.append(heading)
-    for state in held_partitions(connection, among):
+    for state in held:
         if is_readable(state, readable):
             found[state.table].held.append(state)
-    for late in readable_lateness(connection, readable, missed_deadlines.c.table_id.in_(list(ids))):
-        found[late.state.table].late.append(late)
+    for entry in _only_readable(connection, late, readable):
+        found[entry.state.table].late.append(entry)
     return found
+
+
+def last_watched(connection: sa.Connection) -> datetime | None:
+    """Only the watchdog finds partitions late, so nothing is known of deadlines after this."""
+    until: datetime | None = connection.scalar(sa.select(sa.func.max(watches.c.watched_until)))
+    return until
 
 
 def last_words(
@@ -116,8 +122,20 @@ def last_words(
     return [kept[heading.id] for heading in headings if heading.id in kept]
 
 
-def _latest_reports(connection: sa.Connection, ids: Collection[str], readable: Readable) -> list[Heading]:
-    """A gate that was silent for the day up to a table's last check is taken to have gone."""
+def _only_readable(connection: sa.Connection, entries: Iterable[Late], readable: Readable) -> list[Late]:
+    """With no gate to say whose a partition is, its table decides."""
+    late = [entry for entry in entries if is_readable(entry.state, readable)]
+    others = touched_by_others(connection, {entry.state.table.id for entry in late if not entry.state.gates}, readable)
+    return [entry for entry in late if entry.state.gates or entry.state.table.id not in others]
+
+
+def _latest_reports(
+    connection: sa.Connection, ids: Collection[str], readable: Readable
+) -> tuple[list[Heading], set[str]]:
+    """Also returns the tables that a gate which may not be read still checks.
+
+    A gate that was silent for the day up to a table's last check is taken to have gone.
+    """
     last_time = (
         sa.select(reports.c.scheduled_at)
         .where(reports.c.table_id == tables.c.id, may_read(readable))
@@ -126,7 +144,11 @@ def _latest_reports(connection: sa.Connection, ids: Collection[str], readable: R
         .scalar_subquery()
     )
     rows = connection.execute(sa.select(tables.c.id, last_time).where(tables.c.id.in_(list(ids))))
-    cutoffs = {table_id: time - _DAY for table_id, time in rows if time}
+    # A check for a day to come does not make the present ones look old.
+    now = datetime.now(UTC)
+    cutoffs = {table_id: min(time, now) - _DAY for table_id, time in rows if time}
+    silent = [] if readable is None else list(set(ids) - cutoffs.keys())
+    hidden = set(connection.scalars(sa.select(tables.c.id).where(tables.c.id.in_(silent), was_checked())))
     by_day = defaultdict(list)
     for table_id, cutoff in cutoffs.items():
         by_day[cutoff.date()].append(table_id)
@@ -136,7 +158,11 @@ def _latest_reports(connection: sa.Connection, ids: Collection[str], readable: R
         recent = reports.c.table_id.in_(group), reports.c.scheduled_at > min(cutoffs[key] for key in group)
         headings = load_headings(connection, *recent, may_read(readable), by=reports.c.scheduled_at)
         found += _of_last_runs(heading for heading in headings if heading.scheduled_at > cutoffs[heading.table_id])
-    return last_words(connection, found, lambda heading: heading.partition)
+        if readable is not None:
+            last = sa.select(reports.c.table_id, sa.func.max(reports.c.scheduled_at)).group_by(reports.c.table_id)
+            of_others = connection.execute(last.where(*recent, ~may_read(readable)))
+            hidden.update(table_id for table_id, time in of_others if time > cutoffs[table_id])
+    return last_words(connection, found, lambda heading: heading.partition), hidden
 
 
 def _of_last_runs(newest_first: Iterable[Heading]) -> Iterable[Heading]:

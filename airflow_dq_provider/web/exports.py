@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from fastapi import APIRouter, Response
 
 from airflow_dq_provider.model.health import DIMENSIONS, GROUPINGS
-from airflow_dq_provider.web.pages.health import Selected, best_fixes, ranking
+from airflow_dq_provider.web.pages.health import Selected, fixes_data, ranking
 from airflow_dq_provider.web.visit import Data, Visit
 
 router = APIRouter()
@@ -27,7 +27,7 @@ def export_ranking(visit: Visit, selection: Selected) -> Response:
 @router.get("/fixes.csv")
 def export_fixes(visit: Visit, selection: Selected) -> Response:
     columns = ("table", "warehouse", "owner", "feature", "evidence", "fix", "points", "company_points")
-    return _download("health-fixes", columns, best_fixes(visit, selection, _MOST_FIXES))
+    return _download("health-fixes", columns, fixes_data(visit, selection, _MOST_FIXES))
 
 
 def as_cell(value: object) -> object:

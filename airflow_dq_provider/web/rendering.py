@@ -95,6 +95,7 @@ _TEMPLATES.filters |= {
     "size": display_bytes,
     "shown": _shown,
     "grade": health.grade,
+    "score": health.display_score,
     "words": lambda name: name.replace("_", " ").capitalize().replace(" sla", " SLA"),
     "plural": counted,
 }

@@ -81,6 +81,7 @@ def test_runs_cleanly(sqlite):
         **{"clean": 1, "recovered": 1, "retried": 1},
         **{"failed": 0, "never_ran_well": 0, "dormant": None, "manual": None},
     }
+    assert (sqlite.tables["never_ran_well"].dag_ids, sqlite.tables["manual"].dag_ids) == (("etl",), ())
 
 
 def test_owner_consistent(sqlite):

@@ -98,16 +98,22 @@ class Site:
             save_jobs(connection, [job])
             save_flow(connection, job, Flow(frozenset(sources), frozenset([target]), edges))
 
-    def score(self, scores, owner="data-eng", features=None):
+    def score(self, scores, owner="data-eng", features=None, day="2026-01-02", dag_ids=()):
         """Scores by table. They share one owner, team and so on."""
         features = features or {"table_comment": Feature(0, "No comment.", "Add a comment.", 1.25)}
-        dimensions = dict.fromkeys(DIMENSIONS, 50.0) | {"storage": None}
-        shared = {"day": "2026-01-02", "bytes": 8192, "groups": dict.fromkeys(GROUPINGS, owner), "features": features}
+        dimensions = dict.fromkeys(DIMENSIONS, 66.67) | {"storage": None}
+        shared = {
+            "day": day,
+            "dag_ids": dag_ids,
+            "bytes": 8192,
+            "groups": dict.fromkeys(GROUPINGS, owner),
+            "features": features,
+        }
         scored = [TableHealth(table=of, score=score, dimensions=dimensions, **shared) for of, score in scores.items()]
         groups = [
             GroupHealth(by=by, name=name, tables=len(scores), bytes=8192, score=61.5, dimensions=dimensions)
             for by, name in [(COMPANY, COMPANY), *shared["groups"].items()]
         ]
         with self.store.write() as connection:
-            save_scores(connection, shared["day"], scored, scopes=())
-            save_groups(connection, shared["day"], groups)
+            save_scores(connection, day, scored, scopes=())
+            save_groups(connection, day, groups)

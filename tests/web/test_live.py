@@ -174,7 +174,7 @@ def test_an_alerts_link_leads_through_signing_in_to_the_result(cluster, payroll,
 @pytest.mark.browser
 def test_the_pages_open_in_airflows_frame_and_follow_its_theme(cluster, page):
     sign_in(page, f"{cluster.url}/", "viewer")
-    page.get_by_role("link", name="Data Quality").click()
+    page.get_by_role("link", name="Quality", exact=True).click()
     frame = page.frame_locator("iframe")
     expect(frame.locator("#attention")).to_contain_text("payroll")
     for theme in ("dark", "light"):

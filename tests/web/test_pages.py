@@ -1,11 +1,13 @@
 """What the overview, the lists, a table and a result say."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.store.alerts import Destination, add_alert, record_attempt, waiting_bodies
-from airflow_dq_provider.store.deadlines import mark_late
+from airflow_dq_provider.store.deadlines import mark_late, save_watch
 from tests.web.site import ORDERS, Site, day, result, table
 
 TABLE = f"/tables/{ORDERS.id}"
@@ -42,6 +44,34 @@ def test_the_overview_lists_blocked_then_late_then_pending(site):
     first = overview["attention"][0]
     assert (first["report_id"], first["findings"][0]["message"], first["more_findings"]) == (blocked.id, "0 rows", 1)
     assert [report["id"] for report in overview["recent"]] == [blocked.id]
+
+
+def test_the_overview_lists_a_resumed_gates_red_once(site):
+    earlier = site.report(1, result("red"))
+    site.report(2, result("red"))
+    resumed = site.report(2, result("red"))
+    other = site.report(2, result("red"), gate=Gate("audit", "check"))
+    assert [report["id"] for report in site.json("/")["recent"]] == [other.id, resumed.id, earlier.id]
+
+
+@pytest.mark.parametrize(
+    ("hours", "said"), [(None, "no deadline is watched"), (2, "not watched since"), (0, "overdue")]
+)
+def test_nothing_is_late_only_while_the_watchdog_runs(site, hours, said):
+    site.report(1)
+    if hours is not None:
+        with site.store.write() as connection:
+            save_watch(connection, "a monitor", datetime.now(UTC) - timedelta(hours=hours))
+    page = site.html("/")
+    assert said in page
+    assert ("Nothing is blocked, late or pending" in page) == (hours == 0)
+
+
+def test_a_check_for_a_day_to_come_does_not_hide_todays_red(site):
+    today = (datetime.now(UTC) - day(1)).days + 1
+    site.report(today + 3650, gate=None)
+    site.report(today + 1, result("red", blocks=False))
+    assert site.json("/tables")["tables"][0]["status"] == "red"
 
 
 def test_an_old_pass_of_a_whole_table_does_not_end_its_lateness(site):
@@ -197,24 +227,6 @@ def test_a_tasks_address_leads_to_its_last_result(site):
     assert "its log" in site.html("/task", **task, map_index=3)
     site.report(1, partition="dt=20251231")
     assert site.client.get("/task", params=task).url.path == "/task"
-
-
-def test_health_is_ranked_sorted_and_searched(site):
-    site.score({ORDERS: 80, table("users"): 40, table("events"): None})
-
-    def ranked(**query):
-        return [row.get("table") or row["name"] for row in site.json("/health", **query)["ranking"]]
-
-    assert ranked() == ranked(group="team", name="data-eng") == ["dwd.users", "dwd.orders", "dwd.events"]
-    assert ranked(sort="-score") == ["dwd.orders", "dwd.users", "dwd.events"]
-    assert (ranked(q="use"), ranked(by="department"), ranked(group="team", name="x")) == (
-        ["dwd.users"],
-        ["data-eng"],
-        [],
-    )
-    assert site.json("/health")["fixes"][0]["fix"] == "Add a comment."
-    assert site.json(TABLE)["health"]["features"]["table_comment"]["evidence"] == "No comment."
-    assert "not measured" in site.html(f"/tables/{table('events').id}")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from tests.web.site import ORDERS, day, result, table
 
 PARTITION = "dt=20260101"
 SECRET_GATE = Gate("secret_dag", "secret_task")
+SECRET_FEATURES = {"runs_cleanly": Feature(0, "secret_dag failed", "Mend secret_dag", 3)}
 
 
 def stored(site):
@@ -30,7 +31,7 @@ def test_nothing_of_an_unreadable_dag_is_shown(site, is_released):
     hidden = site.report(1, result("red", rule="secret rule", message="secret value"), gate=SECRET_GATE)
     site.flow([ORDERS], table("payroll"), dag_id="secret_dag")
     site.report(1, result("red", message="secret value"), of=table("payroll"), gate=SECRET_GATE)
-    site.score({ORDERS: 50}, features={"runs_cleanly": Feature(0, "secret_dag failed", "Mend secret_dag", 3)})
+    site.score({ORDERS: 50}, features=SECRET_FEATURES, dag_ids=["orders", "secret_dag"])
     with site.store.write() as connection:
         mark_late(connection, table("payroll"), Partition.parse("dt=secret"), due=day(2))
     if is_released:
@@ -70,6 +71,30 @@ def test_a_table_that_only_unreadable_dags_check_is_not_called_unchecked(site):
     site.report(1, result("red"), gate=SECRET_GATE)
     site.sign_in(reads={"orders"})
     assert site.json(f"/tables/{ORDERS.id}")["status"] == "hidden"
+
+
+@pytest.mark.parametrize("trouble", ["weak red", "old block", "late"])
+def test_ones_own_pass_does_not_make_a_table_green_that_others_find_fault_with(site, trouble):
+    site.report(1, gate=SECRET_GATE)
+    site.report(5)
+    site.sign_in(reads={"orders"})
+    assert site.json(f"/tables/{ORDERS.id}")["status"] == "pass"
+    if trouble == "late":
+        with site.store.write() as connection:
+            mark_late(connection, ORDERS, Partition.parse("dt=20260106"), due=day(6))
+    else:
+        site.report(2 if trouble == "old block" else 5, result("red", blocks=trouble == "old block"), gate=SECRET_GATE)
+    assert site.json(f"/tables/{ORDERS.id}")["status"] == "hidden"
+    assert "blocked or pending in the DAGs that you may read" in site.html("/")
+
+
+def test_evidence_is_withheld_by_the_dags_that_it_came_from(site):
+    """A task that has never succeeded is in no flow and has no report, but its failures are evidence."""
+    own = site.report(1)
+    site.sign_in(reads={"orders"})
+    for dag_id, is_shown in {"orders": True, "secret_dag": False}.items():
+        site.score({ORDERS: 50}, features=SECRET_FEATURES, dag_ids=[dag_id])
+        assert ("secret" in all_text(site, own)) == is_shown
 
 
 def test_a_release_is_recorded_and_can_be_revoked(site):

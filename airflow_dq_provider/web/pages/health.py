@@ -1,13 +1,13 @@
 """Health: rankings, trends and fixes, and one table's features."""
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
 from fastapi import Depends, HTTPException
 
-from airflow_dq_provider.model.health import COMPANY, DIMENSIONS, GROUPINGS
+from airflow_dq_provider.model.health import COMPANY, DIMENSIONS, GROUPINGS, Scores
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store import health
-from airflow_dq_provider.store.browsing import touched_by_others
 from airflow_dq_provider.store.health import TABLE_ORDERS, Group
 from airflow_dq_provider.web.visit import Data, Page, PageNumber, Reading, Text, Visit
 
@@ -34,6 +34,12 @@ class Selection:
         self.group: Group = (group, name) if group else (COMPANY, COMPANY)
         self.by, self.search, self.sort = "table" if group else by, q.strip(), sort
 
+    @property
+    def of_tables(self) -> Data:
+        """The arguments of `rank_tables`."""
+        order = self.sort.removeprefix("-")
+        return {"search": self.search, "group": self.group, "order": order, "descending": order != self.sort}
+
 
 Selected = Annotated[Selection, Depends()]
 
@@ -47,7 +53,7 @@ def health_page(visit: Visit, selection: Selected, page: PageNumber = 1) -> Data
         "summary": group_summary(visit, selection.group),
         "ranking": rows,
         "paging": paging.describe(total),
-        "fixes": best_fixes(visit, selection, 8),
+        "fixes": fixes_data(visit, selection, 8),
         "problems": list(map(str, health.load_problems(visit.connection))),
     }
 
@@ -58,26 +64,14 @@ def ranking(visit: Reading, selection: Selection, limit: int | None = None, offs
             visit.connection, selection.by, search=selection.search, limit=limit, offset=offset
         )
         return [group.to_dict() for group in groups], total
-    tables, total = health.rank_tables(
-        visit.connection,
-        search=selection.search,
-        group=selection.group,
-        order=selection.sort.removeprefix("-"),
-        descending=selection.sort.startswith("-"),
-        limit=limit,
-        offset=offset,
-    )
+    tables, total = health.rank_tables(visit.connection, **selection.of_tables, limit=limit, offset=offset)
     return [scored.to_dict() | {"table_id": scored.table.id} for scored in tables], total
 
 
-def best_fixes(visit: Reading, selection: Selection, limit: int) -> list[Data]:
-    fixes = health.most_valuable_fixes(visit.connection, limit, group=selection.group)
-    of_others = touched_by_others(visit.connection, {fix.table.id for fix in fixes}, visit.readable)
+def fixes_data(visit: Reading, selection: Selection, limit: int) -> list[Data]:
     return [
-        fix.to_dict()
-        | {"table_id": fix.table.id}
-        | (_WITHHELD if fix.table.id in of_others and fix.feature in _FROM_DAGS else {})
-        for fix in fixes
+        fix.to_dict() | {"table_id": fix.table.id} | _withheld(visit, fix.feature, fix.dag_ids)
+        for fix in health.most_valuable_fixes(visit.connection, limit, group=selection.group)
     ]
 
 
@@ -87,19 +81,24 @@ def group_summary(visit: Reading, group: Group) -> Data | None:
     if not trend:
         return None
     day = max(trend)
-    return trend[day].to_dict() | {
-        "day": day,
-        "trend": [{"day": day, **scores.to_dict()} for day, scores in trend.items()],
-    }
+    return trend[day].to_dict() | {"day": day} | _history(visit, trend)
 
 
-def table_health_data(visit: Reading, table: Table, is_of_others: bool) -> Data | None:
+def table_health_data(visit: Reading, table: Table) -> Data | None:
     scored = health.table_health(visit.connection, table)
     if scored is None:
         return None
-    features = {
-        name: feature._asdict() | (_WITHHELD if is_of_others and name in _FROM_DAGS else {})
-        for name, feature in scored.features.items()
+    features = {name: one._asdict() | _withheld(visit, name, scored.dag_ids) for name, one in scored.features.items()}
+    return scored.to_dict() | {"features": features} | _history(visit, health.table_trend(visit.connection, table))
+
+
+def _history(visit: Reading, trend: Mapping[str, Scores]) -> Data:
+    return {
+        "trend": [{"day": day, **scores.to_dict()} for day, scores in trend.items()],
+        "latest_day": health.latest_day(visit.connection),
+        "stopped_since": health.stopped_since(visit.connection),
     }
-    trend = [{"day": day, **scores.to_dict()} for day, scores in health.table_trend(visit.connection, table).items()]
-    return scored.to_dict() | {"features": features, "trend": trend}
+
+
+def _withheld(visit: Reading, feature: str, dag_ids: Iterable[str]) -> Data:
+    return _WITHHELD if feature in _FROM_DAGS and not all(map(visit.visitor.may_read, dag_ids)) else {}

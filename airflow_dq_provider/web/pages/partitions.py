@@ -107,7 +107,7 @@ def reach_data(visit: Reading, table: Table) -> Data:
         "is_cut_short": len(ids) > _MOST_REACHED,
         "dags": sorted({job.dag_id for job in readable}),
         "hidden_dags": len({job.dag_id for job in jobs} - {job.dag_id for job in readable}),
-        "owners": sorted({owner.strip() for job in readable for owner in job.owner.split(",")} - {""}),
+        "owners": sorted({owner for job in readable for owner in job.owners}),
         "troubled_sources": [
             table_data(source) | {"status": standing.status}
             for source, standing in sorted(sources.items())

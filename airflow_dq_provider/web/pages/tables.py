@@ -23,7 +23,7 @@ from airflow_dq_provider.store.browsing import (
     was_checked,
 )
 from airflow_dq_provider.store.gate_states import held_partitions
-from airflow_dq_provider.store.health import scores_and_owners
+from airflow_dq_provider.store.health import latest_day, scores_and_owners
 from airflow_dq_provider.store.result_tables import reports, tables
 from airflow_dq_provider.store.standings import is_readable, last_words, load_standings
 from airflow_dq_provider.web.pages.grid import status_grid, subject_time
@@ -59,7 +59,7 @@ def tables_page(
         }
         for table, standing in load_standings(connection, found, visit.readable).items()
     ]
-    return {"tables": rows, "paging": paging.describe(total)}
+    return {"tables": rows, "health_day": latest_day(connection), "paging": paging.describe(total)}
 
 
 def table_page(
@@ -78,10 +78,10 @@ def table_page(
         )
     # The oldest days of a history that was cut short would look unchecked.
     covered = (history[0].scheduled_at - history[-1].scheduled_at).days if len(history) == _MOST_REPORTS else days
-    is_of_others = bool(touched_by_others(connection, [table_id], visit.readable))
+    is_of_others = not history and touched_by_others(connection, [table_id], visit.readable)
     conn_ids = {heading.conn_id for heading in history if heading.conn_id}
     spellings = {str(table), *table_spellings(connection, [heading.id for heading in standing.latest])}
-    monitors = [] if is_of_others and not history else request.app.state.monitors.of(spellings, conn_ids)
+    monitors = [] if is_of_others else request.app.state.monitors.of(spellings, conn_ids)
     by_cycle = last_words(connection, history, lambda heading: heading.cycle)
     late = {entry.state.partition.key: entry for entry in standing.late}
     held = {state.partition.key: state for state in [*standing.held, *(entry.state for entry in standing.late)]}
@@ -97,7 +97,7 @@ def table_page(
         "monitors": [{"origin": monitor.origin, "partition": monitor.partition.text} for monitor in monitors],
         "rules_notice": request.app.state.monitors.notice,
         "subscriptions": _subscriptions(visit, monitors, history),
-        "health": table_health_data(visit, table, is_of_others),
+        "health": table_health_data(visit, table),
     }
 
 
