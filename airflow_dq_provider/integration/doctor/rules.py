@@ -25,7 +25,7 @@ def examine_rules() -> tuple[list[Finding], list[Monitor], HealthSettings]:
     """Also return what could be loaded."""
     health = HealthSettings()
     if (given := settings.rules_folder()) is None:
-        remedy = f"For bindings, schedules, deadlines or dq.yaml, set {_SETTING}."
+        remedy = f"For bindings, schedules, deadlines or health settings, set {_SETTING}."
         return [_RULES.warning("no rules folder is set", remedy)], [], health
     folder = given.absolute()
     monitors, problems = load_despite_problems(folder)
