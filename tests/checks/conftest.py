@@ -5,6 +5,15 @@ from datetime import datetime
 import pytest
 
 from airflow_dq_provider import run_checks
+from tests.engines import make_engine
+
+
+def engine_fixture(name):
+    """One engine for a whole module. A test that names a server's has to carry the mark `engine`."""
+    return pytest.fixture(lambda request: make_engine(name, request), scope="module", name=name)
+
+
+sqlite, duckdb, postgres, mysql = map(engine_fixture, ("sqlite", "duckdb", "postgres", "mysql"))
 
 
 @pytest.fixture(scope="module")

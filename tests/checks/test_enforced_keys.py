@@ -3,14 +3,8 @@
 import pytest
 
 from airflow_dq_provider import run_checks
-from tests.engines import make_engine
 
 pytestmark = pytest.mark.engine
-
-
-@pytest.fixture(scope="module")
-def postgres(request):
-    return make_engine("postgres", request)
 
 
 @pytest.mark.parametrize(

@@ -95,16 +95,6 @@ def counts(result):
 
 
 @pytest.fixture(scope="module")
-def duckdb(request):
-    return make_engine("duckdb", request)
-
-
-@pytest.fixture(scope="module")
-def sqlite(request):
-    return make_engine("sqlite", request)
-
-
-@pytest.fixture(scope="module")
 def own_table(engine):
     return engine.table(TYPES, OWN)
 

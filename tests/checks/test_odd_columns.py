@@ -12,26 +12,6 @@ from tests.engines import make_engine
 YESTERDAY = "dt=$[yyyymmdd-1]"
 
 
-@pytest.fixture(scope="module")
-def duckdb(request):
-    return make_engine("duckdb", request)
-
-
-@pytest.fixture(scope="module")
-def sqlite(request):
-    return make_engine("sqlite", request)
-
-
-@pytest.fixture(scope="module")
-def postgres(request):
-    return make_engine("postgres", request)
-
-
-@pytest.fixture(scope="module")
-def mysql(request):
-    return make_engine("mysql", request)
-
-
 def check(engine, table, *rules, **options):
     monitor = {"table": table, "timezone": "Asia/Shanghai", "rules": list(rules)} | options
     report = run_checks(monitor, url=engine.url, at=datetime(2026, 1, 3), trial=True)

@@ -30,17 +30,13 @@ PIPELINE = """
         Sql.partial(task_id="load").expand(sql=[load.format(0), load.format(3)])
         Sql(task_id="broken", sql="INSERT INTO SCHEMA.ads_sales SELECT id / 0 FROM SCHEMA.ods_orders")
 """
+JOBS = [Job("pipeline", "load"), Job("pipeline", "broken")]
 DOOM = """
 def doom(context):
     assert context["ti"].map_index != 1, "the worker died"
 """
 # A schedule would start a run of its own.
 OPTIONS = "schedule=None, default_args={'pre_execute': doom}"
-
-
-def recorded(store):
-    with store.read() as connection:
-        return load_runs(connection, [Job("pipeline", "load"), Job("pipeline", "broken")])
 
 
 @pytest.fixture(scope="module")
@@ -76,14 +72,13 @@ def night(request, tmp_path_factory):
         airflow.add_dag("dq_health", DOOM + shipped.replace("health_dag()", f"health_dag({OPTIONS})"))
         with airflow.live() as cluster, closing(Store(airflow.store_url)) as store:
             cluster.wait_for_dags("pipeline", "dq_health")
-            pipeline = cluster.trigger("pipeline")
             earlier = airflow.command(
                 "dq", "health", "run", "--at", (datetime.now(UTC) - timedelta(days=1)).isoformat()
             )
             assert earlier.returncode == 0, earlier.stderr
-            assert pipeline.wait() == "failed"
+            assert cluster.trigger("pipeline").wait() == "failed"
             # Airflow reports a success before the listener has stored it.
-            cluster.wait_for(lambda: len(recorded(store)) == 3, "the listeners")
+            cluster.wait_for(lambda: len(airflow.ask(load_runs, JOBS)) == 3, "the listeners")
             run = cluster.trigger("dq_health")
             assert run.wait() == "success", run.log("score")
             with store.read() as connection:

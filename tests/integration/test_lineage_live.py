@@ -2,14 +2,12 @@
 
 import json
 import os
-from contextlib import closing
 
 import pytest
 
 from airflow_dq_provider.model.lineage import Job
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.flows import load_problems
 from airflow_dq_provider.store.gate_states import load_state
 from airflow_dq_provider.store.runs import load_runs
@@ -142,13 +140,8 @@ def etl(cluster, runs):
     """The run, once the listeners have ended too."""
     assert runs["etl"].wait() == "success"
     jobs = [Job("etl", name) for name in ("clean", "total", "copy", "spark", "unparsable")]
-    cluster.wait_for(lambda: len(ask(cluster, load_runs, jobs)) == len(jobs), "the listeners")
+    cluster.wait_for(lambda: len(cluster.airflow.ask(load_runs, jobs)) == len(jobs), "the listeners")
     return runs["etl"]
-
-
-def ask(cluster, question, *arguments):
-    with closing(Store(cluster.airflow.store_url)) as store, store.read() as connection:
-        return question(connection, *arguments)
 
 
 def impact(cluster, name):
@@ -164,7 +157,7 @@ def test_an_operator_a_hook_and_a_transfer_join_up_down_to_columns(cluster, etl)
         ("mart", "main.kpi", ["revenue"]),
     ]
     assert (answer["dags"], answer["owners"]) == (["etl"], ["ingest", "finance"])
-    [run] = ask(cluster, load_runs, [Job("etl", "clean")])
+    [run] = cluster.airflow.ask(load_runs, [Job("etl", "clean")])
     assert (run.run_id, run.outcome, [entry.rows for entry in run.written]) == (etl.run_id, "success", [2])
     assert run.started_at < run.ended_at
 
@@ -178,7 +171,7 @@ def test_spark_and_hive_operators_are_recorded(cluster, etl, runs):
 def test_a_broken_store_and_unparsable_sql_leave_their_tasks_green(cluster, etl):
     assert set(etl.states().values()) == {"success"}
     cluster.wait_for(lambda: "Lineage was not recorded: the store at" in etl.log("broken_store"), "the warning")
-    assert list(ask(cluster, load_problems)) == [Job("etl", "unparsable")]
+    assert list(cluster.airflow.ask(load_problems)) == [Job("etl", "unparsable")]
 
 
 def test_no_parameter_or_literal_is_stored(cluster, etl):
@@ -197,7 +190,9 @@ def test_a_gate_on_another_partition_than_was_written_is_an_error(runs):
 
 def test_a_producer_that_runs_again_holds_a_sensor_that_names_no_table(cluster, runs):
     def standing():
-        return ask(cluster, load_state, Table("warehouse", "main", "events"), Partition.parse("dt=20260102")).standing()
+        return cluster.airflow.ask(
+            load_state, Table("warehouse", "main", "events"), Partition.parse("dt=20260102")
+        ).standing()
 
     assert (runs["producer"].wait(), standing()) == ("success", "clear")
     hold = cluster.airflow.home / "hold"
@@ -219,7 +214,7 @@ def test_an_alert_names_what_is_downstream_and_what_is_red_upstream(cluster, etl
     assert "Downstream tables: main.totals, main.kpi in mart" in text
     assert "Downstream DAGs: etl" in text
     assert "Owners affected: finance, ingest" in text
-    assert ask(cluster, load_runs, [Job("checks", "raw"), Job("checks", "clean")]) == []
+    assert cluster.airflow.ask(load_runs, [Job("checks", "raw"), Job("checks", "clean")]) == []
 
 
 def test_a_dag_that_ends_a_task_from_its_trigger_still_imports(cluster):

@@ -4,8 +4,10 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from airflow.providers.apache.hive.operators.hive import HiveOperator
@@ -177,14 +179,14 @@ def test_a_gate_waits_for_its_producers_lineage(monkeypatch):
     monkeypatch.setenv(
         "AIRFLOW_CONN_HIVE", json.dumps({"conn_type": "hive_cli", "extra": {"dq_warehouse": "warehouse"}})
     )
-    monkeypatch.setenv("AIRFLOW__CORE__TASK_SUCCESS_OVERTIME", "120")
     with new_dag():
         hql = "INSERT OVERWRITE TABLE orders PARTITION (dt='20260103') SELECT 1"
         load = HiveOperator(task_id="load", hive_cli_conn_id="hive", schema="main", hql=hql)
         gate = load >> RowCountOperator(task_id="gate")
-    late_listener = threading.Timer(0.5, Listened(load).succeed)
-    late_listener.start()
+    # The listener ends only once the gate has found it running, and pauses.
+    late_listener = Listened(load)
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: late_listener.succeed())
+    monkeypatch.setattr("airflow_dq_provider.integration.gates.lineage.time", clock)
     with pytest.raises(AirflowFailException, match=r"load wrote dt=20260103 of main\.orders, not dt=20260102"):
         run_task(gate)
-    late_listener.join()
     assert run_task(gate, run_id="another")["blocked"] is False

@@ -35,13 +35,14 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
 import requests
 
+from airflow_dq_provider.store.database import Store
 from tests.servers.install import cached
 from tests.servers.process import HOST, ServerError, free_port, run, running
 from tests.waiting import PATIENCE, wait_for
@@ -112,6 +113,11 @@ class Airflow:
     @property
     def store_url(self):
         return self.env["AIRFLOW__DATA_QUALITY__STORE_URL"]
+
+    def ask(self, question, *arguments):
+        """The answer of one of the store's functions."""
+        with closing(Store(self.store_url)) as store, store.read() as connection:
+            return question(connection, *arguments)
 
     def add_dag(self, name, source):
         (self.dags_folder / f"{name}.py").write_text(textwrap.dedent(source))
