@@ -77,11 +77,7 @@ class Changes(Queries):
     def by_name(self, relation: Relation, names: list[str] | None) -> list[Field]:
         if names is None:
             return relation.fields()
-        return [
-            found[0]
-            for name in names
-            if len(found := relation.known(name) or [e.member(name) for e in relation.possible(name)]) == 1
-        ]
+        return [found[0] for name in names if len(found := relation.candidates(name)) == 1]
 
     def assigned(self, assignment: exp.Expr, scope: Scope) -> list[Field]:
         """The columns that one item of SET changes."""
@@ -119,6 +115,7 @@ class Changes(Queries):
     def _narrow(self, node: exp.Expr, scope: Scope) -> None:
         if where := node.args.get("where"):
             self.where(where.this, scope)
+        self.subqueries(map(node.args.get, ("order", "returning")), scope)
 
     def _change(self, table: exp.Expr, scope: Scope, fields: list[Field], mode: WriteMode) -> None:
         """The target counts as read only if its own values flow into it."""

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from airflow_dq_provider.lineage.parsing.markers import SET_ASIDE
 from airflow_dq_provider.lineage.parsing.patterns import Pattern
 
 _PART = r'(?:`[^`]++`|"[^"]++"|[\w$]++)'
@@ -21,6 +22,7 @@ _RENAME_PAIR = Pattern(rf"({NAME}) to ({NAME})")
 _RENAME = Pattern(rf"rename tables? {NAME} to {NAME}(?:\s*+,\s*+{NAME} to {NAME})*+$")
 _ALTER = rf"alter (?:table|(?:materialized )?view) (?:if exists )?(?:only )?(?P<table>{NAME})\s*+"
 _ALTER_RENAME = Pattern(rf"{_ALTER}(?:rename (?:to |as )?(?P<name>{NAME})|set schema (?P<schema>{NAME}))$")
+_SWAP = Pattern(rf"{_ALTER}swap with (?P<name>{NAME})$")
 _EXCHANGE = Pattern(rf"{_ALTER}exchange (?:{_SPEC}|partition {_PART})\s*+with table (?P<source>{NAME})")
 _ATTACH = Pattern(rf"{_ALTER}attach partition (?P<source>{NAME})")
 _PARTITIONS = Pattern(rf"{_ALTER}(?P<verb>add|drop|truncate) (?:if (?:not )?exists )?partition\b")
@@ -91,6 +93,9 @@ def read_command(text: str) -> list[Command] | None:
     if match := _ALTER_RENAME.match(text):
         old = _name(match["table"])
         return [Rename(old, _name(match["name"] or f"{match['schema']}.{old.rpartition('.')[2]}"))]
+    if match := _SWAP.match(text):
+        one, other = _name(match["table"]), _name(match["name"])
+        return [Rename(one, f"{one}{SET_ASIDE}"), Rename(other, one), Rename(f"{one}{SET_ASIDE}", other)]
     if match := _EXCHANGE.match(text) or _ATTACH.match(text):
         return [Transfer(_name(match["source"]), _name(match["table"]), _partition(match))]
     if match := _PARTITIONS.match(text):

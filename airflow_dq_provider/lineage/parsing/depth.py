@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
+from itertools import compress
 from typing import TypeVar
 
 from sqlglot.parser import Parser
@@ -48,14 +49,17 @@ def tamed(tokens: list[Token]) -> list[Token]:
     enclosing: list[_Level] = []
     crossed = set()
     name_parts = 0
-    for at, kind in [(at, kind) for at, token in enumerate(tokens) if (kind := token.token_type) in _WATCHED]:
-        before = tokens[at - 1].token_type
-        if kind is _T.DOT:
-            name_parts = name_parts + 1 if _T.DOT in (before, tokens[at - 2].token_type) else 0
+    kinds = [token.token_type for token in tokens]
+    # Looking up a member of an enumeration is slow, and these are needed for most tokens.
+    dot, case, end, subscript = _T.DOT, _T.CASE, _T.END, _T.R_BRACKET
+    for at, kind in compress(enumerate(kinds), map(_WATCHED.__contains__, kinds)):
+        before = kinds[at - 1]
+        if kind is dot:
+            name_parts = name_parts + 1 if before is dot or kinds[at - 2] is dot else 0
         elif kind in _CLOSERS:
-            if kind is _T.CASE and before in (_T.DOT, _T.END):
+            if kind is case and before in (dot, end):
                 continue
-            level.subscripts = level.subscripts + 1 if before is _T.R_BRACKET else 0
+            level.subscripts = level.subscripts + 1 if before is subscript else 0
             enclosing.append(level)
             level = _Level(_CLOSERS[kind], level.type_calls, level.chain + level.subscripts)
             if before in _TYPES:
@@ -64,10 +68,11 @@ def tamed(tokens: list[Token]) -> list[Token]:
                     # `struct(struct(...))` is tried as a type, and then as a call, at every level.
                     tokens[at - 1].token_type = _T.VAR
         elif kind in _CLOSING:
-            while kind is not _T.END and level.closer is _T.END:
+            while kind is not end and level.closer is end:
                 level = enclosing.pop()
             if kind is level.closer:
                 level = enclosing.pop()
+            continue
         elif kind is _T.JOIN:
             if before not in (_T.CROSS, _T.NATURAL):
                 level.open_joins += 1

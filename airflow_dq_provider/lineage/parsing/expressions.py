@@ -1,12 +1,13 @@
 """The table columns behind an expression or a condition."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import cache
 
 from sqlglot import exp
 
 from airflow_dq_provider.lineage.parsing.conditions import Bound, bounds, operands
+from airflow_dq_provider.lineage.parsing.date_units import without_unit
 from airflow_dq_provider.lineage.parsing.relations import Facts, Field, Relation, Sources, sources_of, unknown_columns
 from airflow_dq_provider.lineage.parsing.scope import Scope
 from airflow_dq_provider.lineage.parsing.session import Session
@@ -15,8 +16,6 @@ from airflow_dq_provider.lineage.result import Clause, Column, Predicate
 Keys = list[tuple[Column, Column]]
 
 _PLAIN, _LEAF, _QUERY, _AGGREGATE, _SPECIAL = range(5)
-_DATE_PARTS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
-_TAKES_DATE_PART = {"dateadd", "datediff", "date_diff", "timestampadd", "timestampdiff", "date_part", "datepart"}
 
 
 @cache
@@ -25,7 +24,7 @@ def _role(kind: type) -> int:
         return _LEAF
     if issubclass(kind, exp.Select | exp.SetOperation | exp.Subquery):
         return _QUERY
-    if issubclass(kind, exp.Window | exp.Exists | exp.Star | exp.Anonymous | exp.Columns):
+    if issubclass(kind, exp.Window | exp.Exists | exp.Star | exp.Anonymous | exp.Columns | exp.Dot | exp.Comprehension):
         return _SPECIAL
     return _AGGREGATE if issubclass(kind, exp.AggFunc) else _PLAIN
 
@@ -36,12 +35,6 @@ def lower_name(node: exp.Expr) -> str:
 
 def _is_windowed(aggregate: exp.Expr) -> bool:
     return isinstance(aggregate.find_ancestor(exp.Window, exp.Select), exp.Window)
-
-
-def _starts_with_date_part(call: exp.Expr) -> bool:
-    """In ``dateadd(day, 1, d)``, ``day`` is no column."""
-    arguments = call.expressions
-    return len(arguments) == 3 and lower_name(call) in _TAKES_DATE_PART and lower_name(arguments[0]) in _DATE_PARTS
 
 
 class Expressions(ABC):
@@ -58,7 +51,7 @@ class Expressions(ABC):
     def value(self, node: exp.Expr, scope: Scope) -> Field:
         while type(node) is exp.Paren:
             node = node.args["this"]
-        if type(node) is exp.Column and type(node.this) is exp.Identifier:
+        if type(node) is exp.Column and type(node.args["this"]) is exp.Identifier:
             return self.column(node, scope)
         return Field("", self.sources(node, scope))
 
@@ -92,7 +85,7 @@ class Expressions(ABC):
             node = pending.pop()
             kind = type(node)
             if kind is exp.Column:
-                if type(node.this) is exp.Star:
+                if type(node.args["this"]) is exp.Star:
                     found |= self._whole_row(node, scope)
                 else:
                     found |= self.column(node, scope).sources
@@ -120,8 +113,7 @@ class Expressions(ABC):
         """Handle a node whose meaning is not just its children. Return whether they are dealt with."""
         if isinstance(node, exp.Window):
             scope.has_window = True
-            if window := scope.windows.get(node.alias.lower()):
-                found |= window.sources
+            found.update(scope.windows.get(node.alias.lower(), ()))
         elif isinstance(node, exp.Star):
             found |= self._whole_row(node, scope)
             return True
@@ -131,10 +123,32 @@ class Expressions(ABC):
         elif isinstance(node, exp.Exists) and isinstance(node.this, exp.Query):
             self.query(node.this, scope)
             return True
-        elif _starts_with_date_part(node):
-            pending += node.expressions[1:]
+        elif isinstance(node, exp.Comprehension):
+            inner = Scope(self.session, scope)
+            items = self.sources(node.args["iterator"], scope)
+            inner.add(Relation([Field(lower_name(node.expression), items)]))
+            found |= items | self.sources(
+                [each for key in ("this", "condition") if (each := node.args.get(key))], inner
+            )
             return True
+        elif isinstance(node, exp.Anonymous):
+            pending += without_unit(node)
+            return True
+        elif isinstance(node, exp.Dot) and type(node.this) is exp.Identifier and self.session.dialect == "duckdb":
+            # `name.upper()` is a method of a column, where there is one by that name, and else a schema's function.
+            found |= sources_of(each for relation in scope.relations for each in relation.known(lower_name(node.this)))
         return False
+
+    def subqueries(self, clauses: Iterable[exp.Expr | None], scope: Scope) -> None:
+        """Read the tables of the subqueries in clauses whose values go nowhere."""
+        pending = [clause for clause in clauses if clause]
+        while pending:
+            node = pending.pop()
+            role = _role(type(node))  # type: ignore[arg-type]
+            if role == _QUERY:
+                self.query(node, scope)
+            elif role != _LEAF:
+                pending += node.iter_expressions()
 
     def _whole_row(self, star: exp.Expr, scope: Scope) -> Sources:
         if isinstance(star.parent, exp.Count):

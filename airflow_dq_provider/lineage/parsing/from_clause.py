@@ -1,16 +1,18 @@
 """A FROM clause: tables, subqueries, table functions, joins and pivots."""
 
+from collections.abc import Iterable
+
 from sqlglot import exp
 
 from airflow_dq_provider.lineage.parsing.expressions import Expressions, Keys, lower_name
 from airflow_dq_provider.lineage.parsing.limits import Refusal
 from airflow_dq_provider.lineage.parsing.pivots import pivoted
-from airflow_dq_provider.lineage.parsing.relations import Field, Relation, Sources, merge, unknown_columns
+from airflow_dq_provider.lineage.parsing.relations import Field, Relation, merge, unknown_columns
 from airflow_dq_provider.lineage.parsing.scope import Scope
 from airflow_dq_provider.lineage.parsing.session import qualify, written_name
 from airflow_dq_provider.lineage.result import Join
 
-_DEFAULT_OUTPUTS = ("col", "key", "value", "pos")
+_DEFAULT_OUTPUTS = ("col", "key", "value", "pos", "col1", "col2", "col3")
 _HIDE_TABLES = ("identifier", "query", "query_table", "table_changes", "dblink", "crosstab")
 
 
@@ -19,22 +21,25 @@ def function_name(call: exp.Expr) -> str:
     return lower_name(call) if isinstance(call, exp.Anonymous) else call.key
 
 
-def function_columns(function: exp.Expr, sources: Sources) -> Field:
-    """The outputs of a table function that the SQL does not name."""
-    if isinstance(function, exp.Explode):
-        return unknown_columns(sources, _DEFAULT_OUTPUTS)
-    numbered = range(len(function.args.get("expressions") or ()))
-    return unknown_columns(sources, (f"{prefix}{number}" for prefix in ("c", "col") for number in numbered))
+def _default_names(function: exp.Expr, outputs: int) -> list[str]:
+    """The names that Hive and Spark give a function's outputs, where those do not depend on types."""
+    name = function_name(function)
+    if name in ("json_tuple", "parse_url_tuple"):
+        return [f"c{number}" for number in range(len(function.expressions) - 1)]
+    return [f"col{number}" for number in range(outputs)] if name == "stack" else []
 
 
-def stacked(function: exp.Expr) -> list[list[exp.Expr]] | None:
-    """The arguments behind each output of ``stack(rows, ...)``."""
+def _arguments_by_output(function: exp.Expr) -> list[list[exp.Expr]]:
+    """The arguments behind each output of ``unnest(a, b)`` or ``stack(rows, ...)``."""
+    if isinstance(function, exp.Unnest):
+        ordinality = [function.expressions] if isinstance(function.args.get("offset"), exp.Identifier) else []
+        return [[each] for each in function.expressions] + ordinality
     if function_name(function) == "stack" and (arguments := list(function.iter_expressions())):
         rows, *values = arguments
         if rows.is_int and 0 < int(rows.name) <= len(values):
             width = -(-len(values) // int(rows.name))
             return [values[start::width] for start in range(width)]
-    return None
+    return []
 
 
 class FromClause(Expressions):
@@ -121,23 +126,24 @@ class FromClause(Expressions):
             raise Refusal("unsupported", "an item of a FROM clause is not understood")
         if any(_hides_table(each) for each in function.find_all(exp.Func)):
             raise Refusal("unsupported", "a table function hides the table that is read")
-        if isinstance(function, exp.Unnest):
-            arguments = [[each] for each in function.expressions]
-            if isinstance(offset := function.args.get("offset"), exp.Identifier):
-                names.append(lower_name(offset))
-                arguments.append(function.expressions)
-            everything = self.sources(function.expressions, scope)
-        else:
-            arguments = stacked(function) or []
-            everything = self.sources(function, scope)
-        if not names:
-            unnamed = function_columns(function, everything)
-            if alias and alias.name and not node.args.get("view"):
-                unnamed = unknown_columns(everything, (lower_name(alias), *_DEFAULT_OUTPUTS))
-            return Relation([unnamed])
-        if len(arguments) == len(names):
-            return Relation([Field(n, self.sources(a, scope)) for n, a in zip(names, arguments, strict=True)])
-        return Relation([Field(name, everything) for name in names])
+        if isinstance(offset := function.args.get("offset"), exp.Identifier):
+            names.append(lower_name(offset))
+        # Outside a lateral view, a function's one column may go by the function's alias.
+        likely = [lower_name(alias)] if alias and alias.name and not node.args.get("view") else []
+        return Relation(self.function_columns(function, names, scope, likely))
+
+    def function_columns(
+        self, function: exp.Expr, names: list[str], scope: Scope, likely: Iterable[str] = ()
+    ) -> list[Field]:
+        """The outputs of a table function, with the names that the SQL gives them, if any."""
+        arguments = _arguments_by_output(function)
+        names = names or _default_names(function, len(arguments))
+        if names and len(arguments) == len(names):
+            return [Field(name, self.sources(each, scope)) for name, each in zip(names, arguments, strict=True)]
+        everything = self.sources(function, scope)
+        return [Field(name, everything) for name in names] or [
+            unknown_columns(everything, (*likely, *_DEFAULT_OUTPUTS))
+        ]
 
     def _pivot(self, pivot: exp.Expr, scope: Scope) -> None:
         inputs = list(scope.relations)
@@ -162,7 +168,7 @@ class FromClause(Expressions):
         if join.method == "NATURAL":
             names = self._common_names(scope.relations[:count], right)
         if names and count and right:
-            keys += self._using(names, scope, count)
+            keys += self._using(names, scope, count, is_merged=kind not in ("semi", "anti"))
         if kind in ("semi", "anti"):
             scope.truncate(count)
         elif side:
@@ -178,7 +184,7 @@ class FromClause(Expressions):
         shared = {each.name for each in rights if not each.rest}
         return [each.name for each in lefts if each.name in shared]
 
-    def _using(self, names: list[str], scope: Scope, count: int) -> Keys:
+    def _using(self, names: list[str], scope: Scope, count: int, is_merged: bool) -> Keys:
         keys: Keys = []
         shared = {}
         for name in names:
@@ -188,7 +194,8 @@ class FromClause(Expressions):
             self.facts.opaque |= left.sources | right.sources
             # The standard defines the column as COALESCE of the two.
             shared[name] = merge([left.named(name), right])
-        scope.share(shared)
+        if is_merged:
+            scope.share(shared)
         return keys
 
 

@@ -5,3 +5,6 @@ UNSET = "__unset_variable__"
 
 SHARED_SOURCE = "__shared_source__"
 """The alias of a subquery that only wraps the FROM clause of a multi-insert."""
+
+SET_ASIDE = "__set_aside__"
+"""Ends the name that a table has in the middle of a swap."""

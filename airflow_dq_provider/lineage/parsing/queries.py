@@ -13,6 +13,9 @@ from airflow_dq_provider.lineage.parsing.scope import Scope
 from airflow_dq_provider.lineage.parsing.select_list import select_list
 from airflow_dq_provider.lineage.result import Column, Join
 
+_LEFT_TO_RIGHT = ("hive", "sqlite", "oracle")
+_ORDERING = ("order", "limit", "offset")
+
 
 class Queries(FromClause):
     last_select: Scope | None = None
@@ -95,9 +98,15 @@ class Queries(FromClause):
         self._from(node, scope)
         if args.get("match") or args.get("connect"):
             raise Refusal("unsupported", "MATCH_RECOGNIZE and CONNECT BY are not understood")
-        for window in args.get("windows") or ():
-            scope.windows[lower_name(window)] = Field("", self.sources(window, scope))
-        fields = select_list(self, [] if isinstance(node.parent, exp.Exists) else node.expressions, scope)
+        if windows := args.get("windows"):
+            # A window may build on one that is defined before it, or after it.
+            for window in windows + windows[-2::-1]:
+                scope.windows[lower_name(window)] = self.sources(window, scope)
+        if isinstance(node.parent, exp.Exists):
+            self.subqueries(node.expressions, scope)
+            fields = []
+        else:
+            fields = select_list(self, node.expressions, scope)
         if where := args.get("where"):
             aliases = scope.aliases
             scope.aliases = aliases if self.session.has_aliases_in_where else {}
@@ -109,8 +118,7 @@ class Queries(FromClause):
             if clause := args.get(key):
                 self.filter(self.sources(clause, scope))
         relation = Relation(fields, scope.relations)
-        if args.get("limit") or args.get("offset"):
-            self._top_rows(node, relation, scope)
+        self._order(node, relation, scope)
         if scope.has_window:
             relation.seal()
         self.last_select = scope
@@ -163,6 +171,15 @@ class Queries(FromClause):
         positions = [int(each.name) for each in items if type(each) is exp.Literal and each.is_int]
         return self.sources(clause, scope) | sources_of(fields[at - 1] for at in positions if 0 < at <= len(fields))
 
+    def _order(self, node: exp.Expr, relation: Relation, scope: Scope) -> None:
+        """An order decides which rows are kept only under a LIMIT or an OFFSET."""
+        order, limit, offset = map(node.args.get, _ORDERING)
+        if limit or offset:
+            self._top_rows(node, relation, scope)
+            self.subqueries((limit, offset), scope)
+        elif order:
+            self.subqueries((order,), scope)
+
     def _top_rows(self, node: exp.Expr, relation: Relation, scope: Scope) -> None:
         relation.seal()
         if order := node.args.get("order") or node.args.get("sort"):
@@ -172,10 +189,10 @@ class Queries(FromClause):
             self.facts.deciding["filter"] |= self._keys(order, relation.fields(), outputs)
 
     def _limited(self, node: exp.Expr, relation: Relation, outer: Scope) -> Relation:
-        if node.args.get("limit"):
+        if any(map(node.args.get, _ORDERING)):
             scope = Scope(self.session, outer)
             scope.add(relation)
-            self._top_rows(node, relation, scope)
+            self._order(node, relation, scope)
         return relation
 
     def _values(self, node: exp.Expr, scope: Scope) -> Relation:
@@ -196,10 +213,14 @@ class Queries(FromClause):
             chain.append(chain[-1].this)
         inputs = [self.query(chain[-1].this, outer)]
         columns = [[each] for each in inputs[0].fields()]
+        is_subtracted = False
         for operation in reversed(chain):
             inputs.append(self.query(operation.expression, outer))
             fields = inputs[-1].fields()
-            if isinstance(operation, exp.Except):
+            # sqlglot reads from left to right, but `a EXCEPT b INTERSECT c` subtracts what b and c share.
+            binds_first = isinstance(operation, exp.Intersect) and self.session.dialect not in _LEFT_TO_RIGHT
+            is_subtracted = isinstance(operation, exp.Except) or (is_subtracted and binds_first)
+            if is_subtracted:
                 self.filter(sources_of(fields))
             elif operation.args.get("by_name"):
                 by_name = {column[0].name: column for column in columns}

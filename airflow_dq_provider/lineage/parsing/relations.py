@@ -1,7 +1,8 @@
 """Tables, subqueries and their columns, as the walk sees them."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from airflow_dq_provider.lineage.result import Clause, Column, Join, Predicate
@@ -30,7 +31,7 @@ class Field:
         self,
         name: str,
         sources: Sources = NOTHING,
-        origins: frozenset[tuple["Scan", Column]] = frozenset(),
+        origins: Collection[tuple["Scan", Column]] = (),
         rest: Rest | None = None,
     ) -> None:
         self.name = name
@@ -59,7 +60,7 @@ def merge(fields: Sequence[Field]) -> Field:
     rest = first.rest
     if rest:
         rest = rest._replace(scans=rest.scans.union(*(each.rest.scans for each in fields if each.rest)))
-    return Field(first.name, sources_of(fields), first.origins.union(*[each.origins for each in fields]), rest)
+    return Field(first.name, sources_of(fields), {origin for each in fields for origin in each.origins}, rest)
 
 
 def sources_of(fields: Iterable[Field]) -> Sources:
@@ -75,12 +76,13 @@ class Relation:
 
     listed: dict[str, None] | None = None
     """A stored table's columns, once they have been asked for."""
+    inputs: Sequence["Relation"] = ()
+    is_sealed = False
 
     def __init__(self, fields: list[Field], inputs: Sequence["Relation"] = ()) -> None:
         self._fields = fields
         self._index: dict[str, list[Field]] | None = None
         self.inputs = inputs
-        self.is_sealed = False
 
     def fields(self) -> list[Field]:
         return self._fields
@@ -89,16 +91,17 @@ class Relation:
         """The columns that certainly have this name. The name ``*`` gives the runs of unknown columns."""
         if self._index is None:
             self._index = {}
-            for each in self._fields:
-                self._index.setdefault(each.name, []).append(each)
+            for at, each in enumerate(self._fields):
+                # Hive calls a column with no name after its position.
+                self._index.setdefault(each.name or f"_c{at}", []).append(each)
         return self._index.get(name, ())
 
     def possible(self, name: str) -> list[Field]:
         """The runs of unknown columns that may hold this name."""
         return [each for each in self.known("*") if each.rest and name not in each.rest.excluded]
 
-    def qualified(self, name: str) -> Sequence[Field]:
-        """The candidates for ``relation.name``."""
+    def candidates(self, name: str) -> Sequence[Field]:
+        """The columns that have this name or, failing that, may have it."""
         return self.known(name) or [each.member(name) for each in self.possible(name)]
 
     def seal(self) -> None:
@@ -111,14 +114,21 @@ class Relation:
                 pending.extend(relation.inputs)
 
 
+@lru_cache(maxsize=4096)
+def _column(table: str, name: str) -> tuple[Column, Sources]:
+    """A script mentions the same columns again and again."""
+    column = Column(table, name)
+    return column, frozenset((column,))
+
+
 class Scan(Relation):
     """One mention of a stored table. Its columns are asked for only when they are needed."""
 
-    def __init__(self, table: str, columns: Callable[[], dict[str, None] | None]) -> None:
-        super().__init__([])
+    def __init__(self, table: str, name_now: str, columns_of: Callable[[str], dict[str, None] | None]) -> None:
+        """``table`` is the name that it has when the script ends."""
         self.table = table
-        self._columns = columns
-        self._made: dict[str, Field] = {}
+        self._name_now = name_now
+        self._columns_of = columns_of
         self.predicates: list[Predicate] = []
         self.inherited: list[Predicate] = []
         """Predicates of enclosing queries. They hold unless the scan is sealed."""
@@ -131,14 +141,11 @@ class Scan(Relation):
             self.is_sealed = True
 
     def column(self, name: str) -> Field:
-        found = self._made.get(name)
-        if found is None:
-            column = Column(self.table, name)
-            found = self._made[name] = Field(name, frozenset((column,)), frozenset(((self, column),)))
-        return found
+        column, sources = _column(self.table, name)
+        return Field(name, sources, ((self, column),))
 
     def fields(self) -> list[Field]:
-        columns = self._columns()
+        columns = self._ask()
         if columns is None:
             return [Field("*", rest=Rest(frozenset((self,))))]
         return [self.column(name) for name in columns]
@@ -148,17 +155,14 @@ class Scan(Relation):
         return (self.column(name),) if columns and name in columns else ()
 
     def _ask(self) -> dict[str, None] | None:
-        self.listed = self._columns()
+        self.listed = self._columns_of(self._name_now)
         return self.listed
 
     def possible(self, name: str) -> list[Field]:
-        return self.fields() if self._columns() is None else []
-
-    def qualified(self, name: str) -> Sequence[Field]:
-        return (self.column(name),)
+        return self.fields() if self._ask() is None else []
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Facts:
     """What a statement, a CTE or a temporary table does, besides computing its columns."""
 

@@ -33,6 +33,11 @@ _REWRITES = [
             r"\1 '0' ",
         ),
         (rf"\b_(?:utf|iso|latin|gb)[\w-]*+\s*+(?:0x\w++|{_STRING})", "'0'"),
+        (r"\bwindow(?=\s*+\()", "time_window"),
+        (r"\(\s*+cluster by\b", "(partition by"),
+        (rf"\bfor system_version as of\s*+(?:\d++|{_STRING})", ""),
+        (rf"\btimestamplocaltz(?=\s*+{_STRING})", "timestamp"),
+        (r"\bnational (?=char)| large object\b", ""),
         (r"\buniontype\s*+<", "struct<"),
         (rf"(?:\binterval\s*+)?({_STRING})\s*+(?:year|day|hour|minute) to (?:month|hour|minute|second)\b", r"\1"),
         (rf"(?<![\w.])(?:interval\s*+)?(\d++|{_STRING}) (?:year|month|day|hour|minute|second)s\b", r"\1"),
@@ -47,12 +52,17 @@ _REWRITES = [
             "",
         ),
         (
-            rf"(^|\(\s*+|\b(?:all|union|except|intersect) |^insert (?:into|overwrite) (?:table )?{_NAME} )"
-            rf"table ({_NAME})(?=\s*+(?:$|\)|union\b|order\b|limit\b))",
+            rf"(^|\(\s*+|\b(?:as|all|union|except|intersect) |^insert (?:into|overwrite) (?:table )?{_NAME} )"
+            rf"table ({_NAME})(?=\s*+(?:$|\)|(?:union|except|intersect|order|limit)\b))",
             r"\1select * from \2",
         ),
         (rf"\btablesample\s*+{_GROUP}", ""),
-        (rf"(\b(?:from|join) {_NAME})\s*+\(\s*+{_STRING}\s*+=[^()]*+\)", r"\1"),
+        (rf"(\b(?:from|join) {_NAME})\s*+(?:\(\s*+{_STRING}|with\s*+\(\s*+(?:{_STRING}|{_WORD}))\s*+=[^()]*+\)", r"\1"),
+        (
+            rf"^(create (?:or replace )?(?:temp\w* )?)recursive view ((?:{_WORD}\.)?({_WORD}))"
+            rf"\s*+({_GROUP})\s*+as\b(.*)",
+            r"\1view \2 as with recursive \3 \4 as (\5) select * from \3",
+        ),
         (r"^alter view\b", "create view"),
         (r"^truncate (?!table\b)", "truncate table "),
         (r"\bpurge$", ""),
@@ -69,8 +79,11 @@ _CREATE = Pattern(
     rf"(?P<name>(?:if not exists )?{_NAME})\s*+"
 )
 _QUERY_START = Pattern(
-    r"(?:\bas\b\s*+)?(?=(?:\(\s*+){0,20}(?:select|from|with (?:recursive )?" + _WORD + rf"\s*+(?:{_GROUP}\s*+)?as)\b)"
+    r"(?:\bas\b\s*+)?(?=(?:\(\s*+){0,20}(?:select|from|with (?:recursive )?"
+    + _WORD
+    + rf"\s*+(?:{_GROUP}\s*+)?as(?! select))\b)"
 )
+_OTHER_SOURCE = Pattern(r"\b(?:select|as (?:execute|table|values|pivot|unpivot|summarize)|clone)\b")
 _PARTITIONED = Pattern(rf"\bpartitioned (?:by|on)\s*+({_GROUP})")
 _LIKE = Pattern(rf"\(?\s*+like ({_NAME})")
 _NOT_A_COLUMN = {"primary", "unique", "constraint", "foreign", "check", "index", "fulltext", "exclude"}
@@ -117,7 +130,7 @@ def _bare_create(text: str) -> str:
     outer = _outermost(body)
     query = next((m for m in _QUERY_START.finditer(body) if outer[m.start() : m.start() + 1].strip()), None)
     options = body[: query.start()] if query else body
-    if not query and re.search(r"\b(?:select|as\s+(?:execute|table|values)|clone)\b", outer, re.IGNORECASE):
+    if not query and _OTHER_SOURCE.search(outer):
         return text
     temporary = "temporary " if re.search("temp|volatile", head["modifiers"], re.IGNORECASE) else ""
     parts = [f"create {head['replace'] or ''}{temporary}{head['kind']} {head['name']}"]

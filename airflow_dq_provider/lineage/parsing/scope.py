@@ -3,43 +3,19 @@
 from collections.abc import Sequence
 
 from airflow_dq_provider.lineage.parsing.markers import UNSET
-from airflow_dq_provider.lineage.parsing.relations import Field, NamedQuery, Relation, Scan, sources_of
+from airflow_dq_provider.lineage.parsing.relations import Field, NamedQuery, Relation, Scan, Sources, sources_of
 from airflow_dq_provider.lineage.parsing.session import Session
 
-_PSEUDO_COLUMNS = frozenset(
-    [
-        "grouping__id",
-        "input__file__name",
-        "block__offset__inside__file",
-        "row__offset__inside__block",
-        "row__id",
-        "_metadata",
-        "rownum",
-        "rowid",
-        "ctid",
-        "xmin",
-        "xmax",
-        "tableoid",
-        "$path",
-        "$partition",
-        "$file_size",
-        "$file_modified_time",
-        "$bucket",
-        "sysdate",
-        "current_date",
-        "current_timestamp",
-        "current_time",
-        "current_user",
-        "current_schema",
-        "current_catalog",
-        "current_role",
-        "session_user",
-        "localtime",
-        "localtimestamp",
-        "utc_timestamp",
-        "utc_date",
-        "default",
-    ]
+# Engines give every table these.
+_VIRTUAL_COLUMNS = frozenset(
+    ("input__file__name", "block__offset__inside__file", "row__offset__inside__block", "row__id", "_metadata", "ctid")
+) | {"tableoid", "$path", "$partition", "$file_size", "$file_modified_time", "$bucket"}
+# A bare name of these is no column, unless a table is known to have it.
+_PSEUDO_COLUMNS = _VIRTUAL_COLUMNS.union(
+    ("grouping__id", "rownum", "rowid", "xmin", "xmax", "default"),
+    ("current_user", "current_schema", "current_catalog", "current_role", "session_user"),
+    ("sysdate", "current_date", "current_timestamp", "current_time", "localtime", "localtimestamp"),
+    ("utc_timestamp", "utc_date"),
 )
 _NO_FIELD = Field("")
 
@@ -55,7 +31,7 @@ class Scope:
         self.aliases: dict[str, Field] = {}
         """The select list so far, by name."""
         self.prefers_aliases = False
-        self.windows: dict[str, Field] = {}
+        self.windows: dict[str, Sources] = {}
         self.has_window = False
         self._by_name: dict[str, Relation] = {}
         self._shared: dict[int, dict[str, Field]] = {}
@@ -120,14 +96,14 @@ class Scope:
 
     def qualified(self, qualifier: str, name: str) -> Field:
         relation = self._by_name.get(qualifier)
-        return self._only(relation.qualified(name), name) if relation else self.path((qualifier, name))
+        return self._member(relation, name) if relation else self.path((qualifier, name))
 
     def path(self, parts: Sequence[str]) -> Field:
         """Resolve a dotted name. A struct's field comes from the column that holds it."""
         for length in range(len(parts) - 1, 0, -1):
             relation = self.relation(parts[0] if length == 1 else ".".join(parts[:length]))
             if relation:
-                found = self._only(relation.qualified(parts[length]), parts[length])
+                found = self._member(relation, parts[length])
                 return found if length == len(parts) - 1 else Field(parts[-1], found.sources)
         return Field(parts[-1], self.column(parts[0]).sources)
 
@@ -154,6 +130,11 @@ class Scope:
             return self._only(known or list(possible), name)
 
         return self._merged.get(name) or among(self.relations[:count]), among(self.relations[count:])
+
+    def _member(self, relation: Relation, name: str) -> Field:
+        if type(relation) is Scan:
+            return _NO_FIELD if name in _VIRTUAL_COLUMNS else relation.column(name)
+        return self._only(relation.candidates(name), name)
 
     def _local(self, name: str) -> Field | None:
         if name in self._merged:

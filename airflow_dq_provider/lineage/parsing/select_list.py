@@ -4,12 +4,12 @@ import re
 
 from sqlglot import exp
 
-from airflow_dq_provider.lineage.parsing.expressions import Expressions, lower_name
-from airflow_dq_provider.lineage.parsing.from_clause import function_columns, function_name, stacked
+from airflow_dq_provider.lineage.parsing.expressions import lower_name
+from airflow_dq_provider.lineage.parsing.from_clause import FromClause, function_name
 from airflow_dq_provider.lineage.parsing.relations import NOTHING, Field, unknown_columns
 from airflow_dq_provider.lineage.parsing.scope import Scope
 
-_PATTERN_SIGN = re.compile(r"\.[*+]|\?\+|\w\|\w")
+_PATTERN_SIGN = re.compile(r"\.[*+]|\?\+|\w\|\w|^\[[\w-]++\]|^\.")
 # Only these patterns are run, because an arbitrary one could take exponential time.
 _SAFE_PATTERN = re.compile(
     r"\^?(?:\(\?!)?(?:\([\w|]*+\)|\w|\.(?![*+])|\[[\w-]++\])*+(?:\?\+|\$?\))?(?:\.[*+](?:\w|\([\w|]*+\))*+){0,2}\$?"
@@ -17,7 +17,7 @@ _SAFE_PATTERN = re.compile(
 _TABLE_FUNCTIONS = ("json_tuple", "parse_url_tuple", "inline", "inline_outer", "stack")
 
 
-def select_list(walk: Expressions, items: list[exp.Expr], scope: Scope) -> list[Field]:
+def select_list(walk: FromClause, items: list[exp.Expr], scope: Scope) -> list[Field]:
     fields: list[Field] = []
     for item in items:
         if type(item) is exp.Alias:
@@ -35,7 +35,7 @@ def select_list(walk: Expressions, items: list[exp.Expr], scope: Scope) -> list[
     return fields
 
 
-def _unaliased(walk: Expressions, item: exp.Expr, scope: Scope) -> list[Field]:
+def _unaliased(walk: FromClause, item: exp.Expr, scope: Scope) -> list[Field]:
     if type(item) is exp.Column:
         inner = item.args["this"]
         if type(inner) is exp.Star:
@@ -55,13 +55,9 @@ def _unaliased(walk: Expressions, item: exp.Expr, scope: Scope) -> list[Field]:
             Field(name, sources) for name in (map(lower_name, outputs.expressions) if outputs else ("key", "value"))
         ]
     if isinstance(item, exp.Aliases):
-        names = [lower_name(each) for each in item.expressions]
-        if (arguments := stacked(item.this)) and len(arguments) == len(names):
-            return [Field(name, walk.sources(each, scope)) for name, each in zip(names, arguments, strict=True)]
-        sources = walk.sources(item.this, scope)
-        return [Field(name, sources) for name in names]
+        return walk.function_columns(item.this, [lower_name(each) for each in item.expressions], scope)
     if walk.session.is_hive_like and (isinstance(item, exp.Explode) or function_name(item) in _TABLE_FUNCTIONS):
-        return [function_columns(item, walk.sources(item, scope))]
+        return walk.function_columns(item, [], scope)
     return [walk.value(item, scope).named(_implied_name(item, walk.session.dialect))]
 
 
@@ -80,7 +76,7 @@ def _implied_name(item: exp.Expr, dialect: str) -> str:
     return ""
 
 
-def _modified(walk: Expressions, star: exp.Expr, fields: list[Field], scope: Scope) -> list[Field]:
+def _modified(walk: FromClause, star: exp.Expr, fields: list[Field], scope: Scope) -> list[Field]:
     """Apply a star's EXCEPT, REPLACE and RENAME."""
     if not any(star.args.values()):
         return fields
@@ -100,7 +96,7 @@ def _is_struct_field(column: exp.Expr, scope: Scope) -> bool:
     return bool(column.text("table")) and not scope.relation(column.text("table").lower())
 
 
-def _matching(walk: Expressions, pattern: str, fields: list[Field]) -> list[Field]:
+def _matching(walk: FromClause, pattern: str, fields: list[Field]) -> list[Field]:
     """The columns that Hive's quoted regular expression selects."""
     branches = [pattern] if "(" in pattern else pattern.split("|")
     if pattern.count("(") < 5 and all(_SAFE_PATTERN.fullmatch(each) for each in branches):

@@ -15,9 +15,13 @@ _FILE_FORMATS = frozenset(("parquet", "orc", "csv", "json", "text", "avro", "del
 
 def written_name(table: exp.Expr) -> str:
     """A table's name as the SQL gives it."""
-    if not isinstance(table, exp.Table) or not table.name:
+    if not isinstance(table, exp.Table) or not (name := table.name):
         raise Refusal("unsupported", "a table's name is not understood")
-    return ".".join([part.name for part in table.parts]).lower()
+    if table.args.get("catalog"):
+        name = ".".join([part.name for part in table.parts])
+    elif database := table.db:
+        name = f"{database}.{name}"
+    return name.lower()
 
 
 def qualify(name: str, database: str | None) -> str:
@@ -98,4 +102,4 @@ class Session:
         self.last_names.pop(table, None)
 
     def scan(self, table: str) -> Scan:
-        return Scan(self.last_names.get(table, table), lambda: self.columns(table))
+        return Scan(self.last_names.get(table, table), table, self.columns)

@@ -37,8 +37,7 @@ class Statements(Changes):
             for table in node.expressions:
                 self.targets.write(self.session.name(table), Facts(), [], "truncate", _partition(node, table))
         elif isinstance(node, exp.Copy) and not node.args.get("kind"):
-            source = node.this.this if isinstance(node.this, exp.Schema) else node.this
-            self.targets.read(self.facts, self.query(source, scope).fields(), is_query=True)
+            self.targets.read(self.facts, self.query(_bare(node.this), scope).fields(), is_query=True)
         else:
             raise Refusal("unsupported", "the statement is not understood")
 
@@ -49,7 +48,7 @@ class Statements(Changes):
         changed = self._modify(node, scope)
         if isinstance(node, exp.Insert):
             changed = Scope(self.session)
-            self.add_source(node.this.this if isinstance(node.this, exp.Schema) else node.this, changed)
+            self.add_source(_bare(node.this), changed)
         returning = node.args.get("returning")
         return Relation(select_list(self, returning.expressions if returning else [], changed))
 
@@ -90,12 +89,11 @@ class Statements(Changes):
                 raise Refusal("unsupported", "a branch of the multi-insert is not a plain SELECT")
 
     def _insert(self, node: exp.Expr, relation: Relation, scope: Scope) -> None:
-        target, fields = node.this, relation.fields()
+        target, fields = _bare(node.this), relation.fields()
         if isinstance(target, exp.Directory):
             self.targets.read(self.facts, fields)
             return
-        listed = [lower_name(each) for each in target.expressions] if isinstance(target, exp.Schema) else []
-        target = target.this if isinstance(target, exp.Schema) else target
+        listed = [lower_name(each) for each in _listed(node.this)]
         listed = listed or [name.lower() for name in target.alias_column_names]
         table = self.session.name(target)
         # In MySQL the clause names partitions, not columns.
@@ -106,6 +104,7 @@ class Statements(Changes):
             fields = self._positions(table, fields, listed, partition)
         if conflict := node.args.get("conflict"):
             fields = fields + self._on_conflict(conflict, target, fields, scope)
+        self.subqueries([node.args.get("returning")], scope)
         is_overwrite = node.args.get("overwrite") or node.args.get("where")
         self.targets.write(table, self.facts, fields, "overwrite" if is_overwrite else "append", partition)
 
@@ -147,13 +146,13 @@ class Statements(Changes):
             if lower_name(call) == "values" and call.expressions:
                 call.replace(exp.column(call.expressions[0].name, "excluded"))
         fields = [each for assignment in conflict.expressions for each in self.assigned(assignment, scope)]
+        self.subqueries([conflict.args.get("where")], scope)
         if any(source.table == existing.table for each in fields for source in each.sources):
             self.facts.scans.append(existing)
         return fields
 
     def _create(self, node: exp.Create, scope: Scope) -> None:
-        target = node.this.this if isinstance(node.this, exp.Schema) else node.this
-        definitions = node.this.expressions if isinstance(node.this, exp.Schema) else []
+        target, definitions = _bare(node.this), _listed(node.this)
         properties = node.args["properties"].expressions if node.args.get("properties") else []
         declared = [lower_name(each) for each in definitions if isinstance(each, (exp.ColumnDef, exp.Identifier))]
         partitions = [
@@ -175,6 +174,8 @@ class Statements(Changes):
             fields = self.query(source, scope).fields()
         # Partition columns come last, wherever the definition has them.
         fields = sorted(fields, key=lambda each: partitions.index(each.name) + 1 if each.name in partitions else 0)
+        if any(isinstance(each, exp.ExecuteAsProperty) for each in properties):
+            raise Refusal("unsupported", "a prepared statement hides the tables that are read")
         is_temporary = any(isinstance(each, exp.TemporaryProperty) for each in properties)
         if (
             is_temporary
@@ -196,6 +197,16 @@ class Statements(Changes):
         self.targets.create(table, self.facts, fields, mode, is_temporary)
         if table not in self.session.transient and fields and all(each.name and not each.rest for each in fields):
             self.session.define(table, (each.name for each in fields))
+
+
+def _bare(target: exp.Expr) -> exp.Expr:
+    """The table, without any list of columns."""
+    table: exp.Expr = target.this if isinstance(target, exp.Schema) else target
+    return table
+
+
+def _listed(target: exp.Expr) -> list[exp.Expr]:
+    return target.expressions if isinstance(target, exp.Schema) else []
 
 
 def _partition(statement: exp.Expr, table: exp.Expr) -> list[tuple[str, str | None]]:

@@ -3,10 +3,12 @@
 import logging
 import re
 from contextvars import ContextVar
+from functools import lru_cache
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 
+from airflow_dq_provider.lineage.parsing.date_units import keep_arguments
 from airflow_dq_provider.lineage.parsing.depth import tamed, with_enough_stack
 from airflow_dq_provider.lineage.parsing.limits import Refusal, too_deep
 from airflow_dq_provider.lineage.parsing.rewriting import rewrite
@@ -14,7 +16,12 @@ from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 
 _ALIASES = {"ansi": "", "maxcompute": "hive", "odps": "hive", "postgresql": "postgres", "mariadb": "mysql"}
 _COMMON = ("hive", "spark", "trino", "postgres", "mysql", "duckdb", "sqlite", "starrocks", "maxcompute")
-_RELATIVES = {"Dialect": ("spark", "postgres", "mysql"), "Hive": ("spark",), "Spark": ("databricks",)}
+_RELATIVES = {
+    "Dialect": ("postgres", "spark", "mysql", "tsql"),
+    "Hive": ("spark",),
+    "Postgres": ("redshift",),
+    "Spark": ("databricks",),
+}
 # Without complaint, sqlglot takes the second output of `USING 'script' AS a, b` for an ordinary column, and
 # `FROM t ('key'='value')` for a function.
 _MISREAD = (re.compile(r"""using\s*+['"]"""), re.compile(r"""\(\s*+['"][\w.]++['"]\s*+="""))
@@ -25,6 +32,7 @@ _is_parsing: ContextVar[bool] = ContextVar("is_parsing", default=False)
 logging.getLogger("sqlglot").addFilter(lambda _: not _is_parsing.get())
 
 
+@lru_cache(maxsize=64)
 def find_dialect(name: str | None) -> Dialect:
     name = (name or "").lower()
     try:
@@ -40,7 +48,7 @@ def parse_statement(text: str, dialect: Dialect) -> exp.Expr:
     is_misread = any(pattern.search(lower) for pattern in _MISREAD)
     readers: list[Dialect | str] = [dialect, *_RELATIVES.get(type(dialect).__name__, ())]
     for relative in readers:
-        reader = Dialect.get_or_raise(relative)
+        reader = find_dialect(relative) if isinstance(relative, str) else relative
         for is_rewritten in (True,) if is_misread else (False, True):
             try:
                 return _parse(rewrite(text, type(reader)) if is_rewritten else text, reader)
@@ -55,6 +63,7 @@ def _parse(text: str, dialect: Dialect) -> exp.Expr:
     parsing = _is_parsing.set(True)
     try:
         tokens = tamed(dialect.tokenize(text))
+        keep_arguments(text, tokens, dialect)
         # The parser backtracks, on some input exponentially. Counting the nodes that it builds bounds that.
         parser = dialect.parser(max_nodes=_NODES_PER_TOKEN * len(tokens) + 10_000)
         trees = with_enough_stack(lambda: parser.parse(tokens, text), len(tokens))

@@ -25,6 +25,15 @@ QUERIES = {
         ("a, b + '1 2:3:4' day to second from s", COPY),
         ("a, b from noop(on noopwithmap(on s partition by a) order by b)", COPY),
         ("* from (select b as a, a as b from s) z", "t.x<s.b t.y<s.a"),
+        ("`_c0`, z.`_c1` from (select a + 1, max(b) from s group by a) z", COPY),
+        ("z.`[ab]` from s z", COPY),
+        ("a, `..` from s", "t.x<s.a t.y<s.dt"),
+        ("s.input__file__name, s.row__id.rowid from s", ""),
+        ("a, rank() over (cluster by b) from s", COPY),
+        ("a, sum(b) over v from s window v as (w order by b), w as (partition by m)", "t.x<s.a t.y<s.b+s.m"),
+        ("trunc(a, m), datediff(b, day) from s, (select c as day from u) z", "t.x<s.a+s.m t.y<s.b+u.c"),
+        ("a, b from s for system_version as of 7 where m > timestamplocaltz '2026-01-01 00:00:00 UTC'", COPY),
+        ("a, b from s except select a, c from u intersect select a, c from u", "t.x<s.a+u.a t.y<s.b+u.c"),
     ],
     "spark": [
         ("/*+ broadcast(u) */ sum(b) over w, c from s, u window w as (partition by m)", "t.x<s.b+s.m t.y<u.c"),
@@ -37,8 +46,14 @@ QUERIES = {
         ("a, (select max(c) from u where u.a = s.a) from s", "t.x<s.a t.y<u.c"),
         ("a, b from (select * from s join u using (a))", "t.x<s.a+u.a t.y<s.b"),
         ("k, v from (select * from unlisted) z", "t.x<unlisted.k t.y<unlisted.v"),
+        ("a, max(b) from s group by a, window(dt, '1 hour')", COPY),
+        ("a, b from s left semi join u using (a)", COPY),
+        ("a, b from s except select a, c from u intersect select a, c from u", COPY),
+        ("date_trunc(m, a), timestampadd(hour, 1, b) from s with (`split-size` = 5)", "t.x<s.a+s.m t.y<s.b"),
     ],
+    "duckdb": [("[e + 1 for e in a if e > 0], b.upper() from s", COPY)],
     "trino": [
+        ("date_diff(m, a, a), date_add('day', 1, b) from s", "t.x<s.a+s.m t.y<s.b"),
         ("i, j from s cross join unnest(a, b) e(i, j)", COPY),
         ("v, n from s cross join unnest(m) with ordinality e(v, n)", "t.x<s.m t.y<s.m"),
     ],
@@ -48,7 +63,13 @@ QUERIES = {
         ("z.a, c from (s z join u on z.a = u.a)", "t.x<s.a t.y<u.c"),
     ],
     "mysql": [("a, v from s, json_table(b, '$[*]' columns (v int path '$')) j # it's", COPY)],
-    None: [("`a`, b from s", COPY)],
+    None: [
+        ("`a`, b from s", COPY),
+        ("top 5 [a], b from [s]", COPY),
+        ("datediff(day, a, m), dateadd(dd, 1, b) from s", "t.x<s.a+s.m t.y<s.b"),
+        ("date_part(year, a), date_diff(b, b, day) from s", COPY),
+        ("cast(a as national character varying(3)), cast(b as binary large object) from s", COPY),
+    ],
 }
 
 
@@ -58,6 +79,23 @@ QUERIES = {
 def test_columns(parse, edges, dialect, query, expected):
     found = parse(f"insert into t select {query}", dialect)
     assert (edges(found), found.problems) == (expected, ())
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select a from s order by (select max(c) from u)",
+        "select a from s limit (select max(c) from u)",
+        "select a from s union select b from s order by (select max(c) from u)",
+        "select a from s where exists (select (select max(c) from u))",
+        "update t set x = a from s returning (select max(c) from u)",
+        "insert into t select a, b from s returning (select max(c) from u)",
+        "insert into t select a, b from s on conflict (x) do update set y = 0 where x in (select c from u)",
+    ],
+)
+def test_a_subquery_is_read_even_where_its_value_goes_nowhere(parse, sql):
+    found = parse(sql, "postgres")
+    assert (found.reads, found.problems) == ({"s", "u"}, ())
 
 
 def test_a_recursive_cte_passes_sources_round(parse, edges):

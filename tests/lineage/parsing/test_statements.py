@@ -17,6 +17,9 @@ SCRIPTS = {
         ("create table n (k uniontype<int,string>) skewed by (k) on (1); insert into n select a from s", "n.k<s.a"),
         ("create table n like t; insert into n select a, b from s", "n.x<s.a n.y<s.b"),
         ("create table n stored as orc tblproperties ('k'='v') as select a from s", "n.a<s.a"),
+        ("create table n stored by 'a.B' with serdeproperties ('k'='v') as select a from s", "n.a<s.a"),
+        ("create table n as select json_tuple(m, 'i', 'j') from s", "n.c0<s.m n.c1<s.m"),
+        ("create table n as select stack(1, a, b) from s", "n.col0<s.a n.col1<s.b"),
         ("create view v (k) as select a from s", "v.k<s.a"),
         ("merge into t using s on x = a when not matched then insert values (a, b)", COPY),
         ("alter table t exchange partition (x='1') with table n", "t.x<n.x t.y<n.y"),
@@ -31,6 +34,7 @@ SCRIPTS = {
         ("insert into t by name select b as y, a as x from s", COPY),
         ("merge into t using (select b y, a x from s) z on t.x = z.x when matched then update set *", COPY),
         ("create temp view v as select a, b from s; cache table w select * from v; insert into t table w", COPY),
+        ("create table n as table t", "n.x<t.x n.y<t.y"),
         ("replace table n using delta as select a from s", "n.a<s.a"),
     ],
     "postgres": [
@@ -38,6 +42,7 @@ SCRIPTS = {
         ("insert into t (x) select a from s on conflict (x) do update set y = excluded.x", "t.x<s.a t.y<s.a"),
         ("update t set (x, y) = (select a, b from s)", COPY),
         ("select a into n from s", "n.a<s.a"),
+        ("create recursive view v (k) as select a from s union all select k + 1 from v", "v.k<s.a"),
         ("explain analyze insert into t select a, b from s", COPY),
         ("explain insert into t select a, b from s", ""),
         ("set search_path to dw, public; create table n as select k from o", "dw.n.k<dw.o.k"),
@@ -87,6 +92,7 @@ def test_reads_and_writes(parse, sql, reads, write):
     "sql",
     [
         "create temporary table z (i int, j int); insert into z select a, b from s; insert into t select * from z",
+        "create table z as select a x, b y from s; alter table t swap with z; drop table z",
         "drop table if exists z; create table z as select a, b from s; insert into t select * from z; drop table z",
         """create table z as select a x, b y from s;
            alter table t rename to old; alter table z rename to t; drop table old""",
@@ -120,6 +126,14 @@ def test_a_bad_statement_loses_no_other_and_no_literal_is_shown(parse, caplog):
     assert found.reads == {"s", "u"}
     assert [problem[:3] for problem in found.problems] == [(2, 4, "syntax"), (3, 5, "unsupported")]
     assert "hunter2" not in str(found.problems) + caplog.text
+
+
+@pytest.mark.parametrize(
+    ("dialect", "source"), [("postgres", "execute plan(1)"), ("duckdb", "unpivot s on a, b into name k value v")]
+)
+def test_a_table_made_from_what_is_not_understood_is_not_taken_for_an_empty_one(parse, dialect, source):
+    found = parse(f"create table n as {source}", dialect)
+    assert [problem.kind for problem in found.problems] == ["unsupported"]
 
 
 def test_a_stored_routine_is_not_run(parse):
