@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -31,6 +31,18 @@ Group = tuple[str, str]  # a grouping and a name, such as ("team", "orders")
 _OVERDUE = timedelta(days=2)
 
 
+class Ranking(NamedTuple):
+    """Which tables, and in which order."""
+
+    search: str = ""  # any part of a table's name or of one of its groups'
+    group: Group | None = None
+    order: str = "score"  # one of TABLE_ORDERS
+    descending: bool = False
+
+
+_WORST_FIRST = Ranking()
+
+
 def latest_day(connection: sa.Connection) -> str | None:
     day: str | None = connection.scalar(sa.select(sa.func.max(groups.c.day)))
     return day
@@ -48,29 +60,17 @@ def stopped_since(connection: sa.Connection) -> datetime | None:
 
 
 def rank_tables(
-    connection: sa.Connection,
-    *,
-    search: str = "",
-    group: Group | None = None,
-    order: str = "score",
-    descending: bool = False,
-    limit: int | None = None,
-    offset: int = 0,
+    connection: sa.Connection, ranking: Ranking = _WORST_FIRST, *, limit: int | None = None, offset: int = 0
 ) -> tuple[list[TableHealth], int]:
-    """Return a page of the latest scores, by default the worst first, and how many tables match in all.
+    """Return a page of the latest scores, and how many tables match in all."""
+    query = _select_ranked(ranking)
+    page = connection.execute(query.limit(limit).offset(offset))
+    return list(map(_table_health, page)), _count(connection, query.order_by(None))
 
-    `search` is any part of a table's name or of one of its groups'. `order` is one of TABLE_ORDERS.
-    """
-    conditions = _members(group)
-    if search:
-        texts = [FULL_NAME, *(latest.c[grouping] for grouping in GROUPINGS)]
-        conditions.append(sa.or_(*(text.icontains(search, autoescape=True) for text in texts)))
-    matching = _select_scores(latest).where(*conditions)
-    key = FULL_NAME if order == "name" else latest.c[order]
-    page = matching.order_by(key.is_(None), key.desc() if descending else key, FULL_NAME, latest.c.table_id)
-    return list(map(_table_health, connection.execute(page.limit(limit).offset(offset)).all())), _count(
-        connection, matching
-    )
+
+def ranked_rows(connection: sa.Connection, ranking: Ranking) -> Sequence[Sequence[Any]]:
+    """The whole ranking as plain rows: warehouse, database, name, day, bytes, score, dimensions and groups."""
+    return connection.execute(_select_ranked(ranking)).all()
 
 
 def rank_groups(
@@ -182,8 +182,17 @@ def _select_scores(source: sa.Table) -> sa.Select[Any]:
     return sa.select(*NAME_COLUMNS, *columns).join(tables, tables.c.id == source.c.table_id)
 
 
+def _select_ranked(ranking: Ranking) -> sa.Select[Any]:
+    query = _select_scores(latest).where(*_members(ranking.group))
+    if ranking.search:
+        texts = [FULL_NAME, *(latest.c[grouping] for grouping in GROUPINGS)]
+        query = query.where(sa.or_(*(text.icontains(ranking.search, autoescape=True) for text in texts)))
+    key = FULL_NAME if ranking.order == "name" else latest.c[ranking.order]
+    return query.order_by(key.is_(None), key.desc() if ranking.descending else key, FULL_NAME, latest.c.table_id)
+
+
 def _table_health(row: Sequence[Any]) -> TableHealth:
-    """From a row of `_select_scores`. An export makes thousands, and positions are much quicker than names."""
+    """From a row of `_select_scores`."""
     warehouse, database, name, day, size, score, *rest = row
     return TableHealth(
         table=Table(warehouse, database, name),

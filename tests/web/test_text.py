@@ -66,7 +66,10 @@ def test_no_exported_cell_is_a_formula(site, path):
 def test_an_export_holds_every_match_and_keeps_numbers(site):
     site.score({Table("w", "dwd", f"t{number}"): number for number in range(60)})
     rows = list(csv.DictReader(io.StringIO(site.client.get("/health.csv?sort=-score").content.decode("utf-8-sig"))))
-    assert (len(rows), rows[0]["table"], rows[0]["score"], rows[0]["storage"]) == (60, "dwd.t59", "59.0", "")
+    first = site.json("/health", sort="-score")["ranking"][0]
+    assert (len(rows), first["table"], first["score"]) == (60, "dwd.t59", 59)
+    values = first | first["dimensions"]
+    assert rows[0] == {name: "" if values[name] is None else str(values[name]) for name in rows[0]}
 
 
 @given(st.text('=+-@ \t\r\n;"a1'))

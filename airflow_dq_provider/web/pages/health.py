@@ -8,7 +8,7 @@ from fastapi import Depends, HTTPException
 from airflow_dq_provider.model.health import COMPANY, DIMENSIONS, GROUPINGS, Scores
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store import health
-from airflow_dq_provider.store.health import TABLE_ORDERS, Group
+from airflow_dq_provider.store.health import TABLE_ORDERS, Group, Ranking
 from airflow_dq_provider.web.visit import Data, Page, PageNumber, Reading, Text, Visit
 
 # Their evidence and fixes quote tasks and results.
@@ -32,13 +32,8 @@ class Selection:
         if sort.removeprefix("-") not in TABLE_ORDERS:
             raise HTTPException(400, f"sort must be one of {', '.join(TABLE_ORDERS)}, with '-' for descending.")
         self.group: Group = (group, name) if group else (COMPANY, COMPANY)
-        self.by, self.search, self.sort = "table" if group else by, q.strip(), sort
-
-    @property
-    def of_tables(self) -> Data:
-        """The arguments of `rank_tables`."""
-        order = self.sort.removeprefix("-")
-        return {"search": self.search, "group": self.group, "order": order, "descending": order != self.sort}
+        self.by = "table" if group else by
+        self.ranking = Ranking(q.strip(), self.group, sort.removeprefix("-"), descending=sort.startswith("-"))
 
 
 Selected = Annotated[Selection, Depends()]
@@ -61,10 +56,10 @@ def health_page(visit: Visit, selection: Selected, page: PageNumber = 1) -> Data
 def ranking(visit: Reading, selection: Selection, limit: int | None = None, offset: int = 0) -> tuple[list[Data], int]:
     if selection.by != "table":
         groups, total = health.rank_groups(
-            visit.connection, selection.by, search=selection.search, limit=limit, offset=offset
+            visit.connection, selection.by, search=selection.ranking.search, limit=limit, offset=offset
         )
         return [group.to_dict() for group in groups], total
-    tables, total = health.rank_tables(visit.connection, **selection.of_tables, limit=limit, offset=offset)
+    tables, total = health.rank_tables(visit.connection, selection.ranking, limit=limit, offset=offset)
     return [scored.to_dict() | {"table_id": scored.table.id} for scored in tables], total
 
 
