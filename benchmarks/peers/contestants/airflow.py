@@ -12,52 +12,47 @@ from benchmarks.peers import sql
 from benchmarks.peers.rules import PARENT, RULES, SOURCE, TABLE
 
 _COLUMN_CHECKS = {"nulls": "null_check", "duplicates": "unique_check", "min": "min", "max": "max"}
+_ON_COLUMNS = [rule for rule in RULES if rule.kind in _COLUMN_CHECKS and len(rule.columns) == 1]
 
 
 def prepare(job):
     connection = {"conn_type": "duckdb", "extra": {"database": str(job.file), "read_only": True}}
-    os.environ["AIRFLOW_CONN_BENCH"] = json.dumps(connection) if job.engine == "duckdb" else _postgres_uri(job)
-    table = f"{job.schema}.{TABLE}"
-    on_columns = [rule for rule in RULES if rule.kind in _COLUMN_CHECKS and len(rule.columns) == 1]
-    queries = {rule.name: query for rule in RULES if rule not in on_columns and (query := _query(rule, job))}
-    on_table = [rule for rule in RULES if rule not in on_columns and rule.name not in queries]
-
-    def check_columns():
-        mapping = {}
-        for rule in on_columns:
-            limits = {key: limit for key, limit in (("geq_to", rule.low), ("leq_to", rule.high)) if limit is not None}
-            mapping.setdefault(rule.column, {})[_COLUMN_CHECKS[rule.kind]] = limits or {"equal_to": 0}
-        _execute(SQLColumnCheckOperator, table=table, column_mapping=mapping)
-        found = {rule.name: mapping[rule.column][_COLUMN_CHECKS[rule.kind]] for rule in on_columns}
-        return {name: (bool(check["success"]), float(check["result"])) for name, check in found.items()}
-
-    def check_table():
-        checks = {rule.name: {"check_statement": _statement(rule, job)} for rule in on_table}
-        _execute(SQLTableCheckOperator, table=table, checks=checks)
-        return {name: (check["success"], None) for name, check in checks.items()}
-
-    def check_query(name):
-        [result] = _execute(SQLCheckOperator, sql=queries[name]).check_results
-        return {name: (result.success, None)}
+    uri = job.url.replace("postgresql", "postgres")
+    os.environ["AIRFLOW_CONN_BENCH"] = json.dumps(connection) if job.engine == "duckdb" else uri
 
     def validate():
         with ThreadPoolExecutor(2) as pool:
-            tasks = [pool.submit(check_columns), pool.submit(check_table)]
-            tasks += [pool.submit(check_query, name) for name in queries]
-            return {name: answer for task in tasks for name, answer in task.result().items()}
+            return {name: answer for found in pool.map(_answers, operators(job)) for name, answer in found.items()}
 
     return validate
 
 
-def _postgres_uri(job):
-    return job.url.replace("postgresql", "postgres")
+def operators(job):
+    table = f"{job.schema}.{TABLE}"
+    queries = {rule.name: query for rule in RULES if rule not in _ON_COLUMNS and (query := _query(rule, job))}
+    on_table = [rule for rule in RULES if rule not in _ON_COLUMNS and rule.name not in queries]
+    checks = {rule.name: {"check_statement": _statement(rule, job)} for rule in on_table}
+    mapping = {}
+    for rule in _ON_COLUMNS:
+        limits = {key: limit for key, limit in (("geq_to", rule.low), ("leq_to", rule.high)) if limit is not None}
+        mapping.setdefault(rule.column, {})[_COLUMN_CHECKS[rule.kind]] = limits or {"equal_to": 0}
+    return [
+        SQLColumnCheckOperator(task_id="columns", conn_id="bench", table=table, column_mapping=mapping),
+        SQLTableCheckOperator(task_id="table", conn_id="bench", table=table, checks=checks),
+        *(SQLCheckOperator(task_id=name, conn_id="bench", sql=query) for name, query in queries.items()),
+    ]
 
 
-def _execute(kind, **options):
-    operator = kind(task_id="check", conn_id="bench", **options)
+def _answers(operator):
     with suppress(AirflowException):  # a failed check
         operator.execute({})
-    return operator
+    if isinstance(operator, SQLColumnCheckOperator):
+        found = {rule.name: operator.column_mapping[rule.column][_COLUMN_CHECKS[rule.kind]] for rule in _ON_COLUMNS}
+        return {name: (bool(check["success"]), float(check["result"])) for name, check in found.items()}
+    if isinstance(operator, SQLTableCheckOperator):
+        return {name: (check["success"], None) for name, check in operator.checks.items()}
+    [result] = operator.check_results
+    return {operator.task_id: (result.success, None)}
 
 
 def _statement(rule, job):
