@@ -20,6 +20,7 @@ _SHAPE = "write one 'dag_id.task_id: rules.yaml' on each line"
 class _Entry(Options):
     rules: Name
     allow_bypass: Names = ()
+    dag_id: Name | None = None
 
     @field_validator("rules", mode="before")
     @classmethod
@@ -37,6 +38,7 @@ class Binding:
     key: Located  # dag_id.task_id, where either may hold dots
     rules: str  # a file or a folder, from the rules folder
     allow_bypass: frozenset[str]  # the tasks that may run although the gate has blocked
+    dag_id: str | None = None  # where the key would fit two DAGs
 
 
 class Bindings:
@@ -44,6 +46,7 @@ class Bindings:
 
     def __init__(self, folder: Path) -> None:
         self._entries: dict[str, tuple[Located, Any]] = {}
+        self._keys_by_start: dict[str, list[str]] = {}
         problems = Problems()
         for path in files_named(folder, BINDINGS, problems):
             for document in read_documents(path, problems):
@@ -54,6 +57,12 @@ class Bindings:
     def keys(self) -> list[Located]:
         return [key for key, _ in self._entries.values()]
 
+    def of_dag(self, dag_id: str, problems: Problems) -> dict[str, Binding]:
+        """By task id, whether or not the DAG has that task."""
+        keys = [key for key in self._keys_by_start.get(dag_id.partition(".")[0], ()) if key.startswith(f"{dag_id}.")]
+        found = {key.removeprefix(f"{dag_id}."): self.find(key, problems) for key in keys}
+        return {task_id: one for task_id, one in found.items() if one and one.dag_id in {None, dag_id}}
+
     def find(self, key: str, problems: Problems) -> Binding | None:
         """None if there is no such entry, or if it is at fault, which is added to `problems`."""
         if key not in self._entries:
@@ -62,9 +71,12 @@ class Bindings:
         given = value if isinstance(value, Mapping) else {Located.at("rules", typed.place): value or ""}
         faults = Problems()
         entry = faults.validate(_Entry, given)
+        if entry and entry.dag_id and not key.startswith(f"{entry.dag_id}."):
+            entry = None
+            faults.add("dag_id: must be the start of the key", typed)
         for fault in faults.found:
             problems.add(f"{key}: {fault.message}", fault.place or typed)
-        return Binding(typed, entry.rules, frozenset(entry.allow_bypass)) if entry else None
+        return Binding(typed, entry.rules, frozenset(entry.allow_bypass), entry.dag_id) if entry else None
 
     def _add(self, document: Any, path: Path, problems: Problems) -> None:
         if not isinstance(document, Mapping):
@@ -77,3 +89,4 @@ class Bindings:
                 problems.add(f"the key '{key}' is repeated", key)
             else:
                 self._entries[key] = key, value
+                self._keys_by_start.setdefault(key.partition(".")[0], []).append(key)

@@ -56,7 +56,7 @@ def test_what_is_attached(dq):
     [
         ("pipeline.stage.laod: good.yaml", "no task", "has no task 'stage.laod' (did you mean 'stage.load'?)"),
         ("Pipeline.stage.load: good.yaml", "no task", "there is no DAG 'Pipeline' (did you mean 'pipeline'?)"),
-        ("pipeline.stage: good.yaml", "no task", "'stage' is a task group"),
+        ("pipeline.stage: good.yaml", "no task", "'stage', which is a task group"),
         ("pipeline.stage.load: god.yaml", "broken rules", "no such file or folder (did you mean 'good.yaml'?)"),
         ("pipeline.stage.load:", "refused", "rules: has no value"),
         ("leaky.first: good.yaml", "refused", "'clean' would run although the gate blocks"),

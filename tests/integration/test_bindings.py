@@ -4,6 +4,7 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pendulum
@@ -11,7 +12,8 @@ import pytest
 from airflow.exceptions import AirflowClusterPolicyViolation
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG, Asset, Label, TaskGroup, task, task_group
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.definitions._internal.dag_parsing_context import _airflow_parsing_context_manager
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
 from airflow.sdk.execution_time.context import OutletEventAccessors
 from airflow.serialization.serialized_objects import DagSerialization
 
@@ -41,7 +43,50 @@ def test_a_dag_that_meets_the_policy_twice_has_one_gate(bind):
 
 
 def test_other_dags_are_left_alone(bind):
-    assert edges(bind(chain(), "other.load: good.yaml\npipeline.gone: good.yaml")) == edges(chain())
+    assert edges(bind(chain(), "other.load: good.yaml\npipeline_2.load: good.yaml")) == edges(chain())
+
+
+@pytest.mark.parametrize("task_id", ["laod", "stage.load"])
+def test_a_binding_whose_task_was_renamed_stops_its_dag(bind, task_id):
+    with pytest.raises(AirflowClusterPolicyViolation, match=rf"yaml:1: .* the DAG 'pipeline' has no task '{task_id}'"):
+        bind(chain(), f"pipeline.{task_id}: good.yaml")
+
+
+def test_an_entry_can_say_which_of_two_dags_it_means(bind):
+    text = "pipeline.eu.load: {rules: good.yaml, dag_id: pipeline.eu}"
+    with DAG("pipeline.eu") as meant:
+        work("load")
+    assert (edges(bind(meant, text)), edges(bind(chain(), text))) == ({"load": "load!"}, edges(chain()))
+    with pytest.raises(AirflowClusterPolicyViolation, match="dag_id: must be the start of the key"):
+        bind(chain(), "pipeline.load: {rules: good.yaml, dag_id: other}")
+
+
+def test_a_worker_runs_an_older_version_of_a_dag_that_lacks_a_bound_task(bind):
+    with _airflow_parsing_context_manager(dag_id="pipeline", task_id="load"):
+        assert GATE in bind(chain(), "pipeline.newer: good.yaml\npipeline.load: good.yaml").task_dict
+
+
+@pytest.mark.parametrize(
+    ("binding", "states", "message"),
+    [
+        ("", {}, None),
+        ("", {GATE: "removed"}, None),
+        ("", {GATE: None}, "would be emitted unchecked"),
+        ("pipeline.load: good.yaml", {GATE: None}, None),
+        ("pipeline.load: good.yaml", {}, "would be lost"),
+    ],
+)
+def test_a_task_with_assets_runs_only_where_its_run_and_its_worker_agree_on_its_gate(bind, binding, states, message):
+    calls = []
+    with DAG("pipeline") as dag:
+        load = work("load", outlets=[ASSET], pre_execute=calls.append)
+    with _airflow_parsing_context_manager(dag_id="pipeline", task_id="load"):
+        bind(dag, binding)
+    context = context_of(load)
+    context["ti"].get_task_states = lambda **_: {"first": states} if states else {}
+    with pytest.raises(AirflowException, match=message) if message else nullcontext():
+        list(load._pre_execute_hook(context))
+    assert calls == [context]
 
 
 def test_ids_may_hold_dots(bind):

@@ -27,13 +27,15 @@ blocked.untaken: good.yaml
 mapped.load: good.yaml
 mapped.region.load: good.yaml
 refused.choose: good.yaml
-passing.stage.laod: good.yaml
+refused.chose: good.yaml
+unready.load: good.yaml
 """
 HEAD = """
+import os
 import pendulum
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, Asset, Metadata, TaskGroup, task, task_group
+from airflow.sdk import DAG, Asset, Metadata, TaskGroup, get_parsing_context, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
 
 def once(dag_id):
@@ -74,9 +76,16 @@ with once("mapped"):
 
     @task_group
     def region(name):
-        task(task_id="use")(lambda value: value)(task(task_id="load")(lambda value: value)(name))
+        loaded = task(task_id="load", outlets=[Asset("regions")])(lambda value: value)(name)
+        task(task_id="use")(lambda value: value)(loaded)
 
     region.expand(name=["cn"])
+
+with once("unready"):
+    task(task_id="load", outlets=[Asset("unready")])(lambda: None)()
+
+if get_parsing_context().dag_id == "unready":  # on a worker
+    del os.environ["AIRFLOW__DATA_QUALITY__RULES_FOLDER"]
 
 with DAG("consumer", schedule=Asset("good")):
     EmptyOperator(task_id="work")
@@ -99,7 +108,7 @@ def cluster(tmp_path_factory):
     airflow.add_dag("refused", HEAD + 'with once("refused"):\n    task.branch(task_id="choose")(lambda: None)()')
     airflow.add_dag("dq_schedules", (Path(__file__).parents[2] / "dags" / "dq_schedules.py").read_text())
     with airflow.live() as cluster:
-        cluster.wait_for(lambda: cluster.api("GET", "dags")["total_entries"] >= 5, "the DAGs")
+        cluster.wait_for(lambda: cluster.api("GET", "dags")["total_entries"] >= 6, "the DAGs")
         cluster.wait_for(lambda: cluster.api("GET", "importErrors")["import_errors"], "the refusal")
         yield cluster
 
@@ -140,7 +149,17 @@ def test_mapped_tasks_and_groups(cluster):
     states = first_run(cluster, "mapped").states()
     assert {name for name, state in states.items() if state != "success"} == {"load[0]", "all"}
     assert (states["all"], states["region.load_quality_gate[0]"]) == ("skipped", "success")
-    assert events(cluster, "mapped") == [("parts", "load_quality_gate", {"part": 1})]
+    assert sorted(events(cluster, "mapped")) == [
+        ("parts", "load_quality_gate", {"part": 1}),
+        ("regions", "region.load_quality_gate", {}),
+    ]
+
+
+def test_a_worker_without_the_rules_folder_emits_no_unchecked_event(cluster):
+    run = first_run(cluster, "unready")
+    assert run.states() == {"load": "failed", "load_quality_gate": "upstream_failed"}
+    assert events(cluster, "unready") == []
+    assert "this worker lacks it" in run.log("load")
 
 
 def test_a_monitor_with_a_schedule_starts_by_itself(cluster):
@@ -154,9 +173,7 @@ def test_dq_bindings_tells_what_the_scheduler_has(cluster):
     assert done.returncode == 1
     faults = {one["task"]: (one["state"], one["detail"]) for one in found["bindings"] if one["state"] != "attached"}
     assert faults.pop("refused.choose")[1].startswith("a branch or short-circuit task")
-    assert faults == {
-        "passing.stage.laod": ("no task", "the DAG 'passing' has no task 'stage.laod' (did you mean 'stage.load'?)")
-    }
+    assert faults == {"refused.chose": ("no task", "the DAG 'refused' has no task 'chose' (did you mean 'choose'?)")}
     assert [(one["dag_id"], one["state"]) for one in found["schedules"]] == [("dq_monitor.timed", "attached")]
     assert [(one["table"], one["task"], one["bound"]) for one in found["writers"]] == [
         ("main.red", "blocked.load", True)

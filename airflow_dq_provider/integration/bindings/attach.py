@@ -5,22 +5,26 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from airflow_dq_provider.integration.bindings.refusals import Bypasses, why_no_gate
+from airflow_dq_provider.integration.bindings.refusals import Bypasses, why_no_gate, why_no_task
 from airflow_dq_provider.integration.bindings.wiring import insert_gate
 from airflow_dq_provider.rules.bindings import Bindings
 from airflow_dq_provider.rules.files import BINDINGS, files_named
 from airflow_dq_provider.rules.problems import Problems
 
 
-def attach_gates(dag: Any, folder: Path) -> None:
+def attach_gates(dag: Any, folder: Path, *, on_worker: bool) -> None:
     """Raises UsageError with every refusal. The DAG must not be used then."""
-    bindings, problems, gates = _bindings_in(folder), Problems(), []
-    for task in dag.tasks:
-        if binding := bindings.find(f"{dag.dag_id}.{task.task_id}", problems):
-            if reason := why_no_gate(task):
-                problems.add(f"{binding.key}: {reason}", binding.key)
-            else:
-                gates.append((binding, insert_gate(task, binding.rules)))
+    problems, gates, tasks = Problems(), [], dict(dag.task_dict)
+    for task_id, binding in _bindings_in(folder).of_dag(dag.dag_id, problems).items():
+        if task_id not in tasks:
+            # A worker may be running an older version of the DAG, or a file that builds only the task that it needs.
+            if not on_worker:
+                hint = "; if the DAG meant is another, give the entry its dag_id" * ("." in task_id)
+                problems.add(f"{binding.key}: {why_no_task(dag, task_id)}{hint}", binding.key)
+        elif reason := why_no_gate(tasks[task_id]):
+            problems.add(f"{binding.key}: {reason}", binding.key)
+        else:
+            gates.append((binding, insert_gate(tasks[task_id], binding.rules)))
     if gates:
         bypasses = Bypasses(dag)
         for binding, gate in gates:

@@ -1,19 +1,31 @@
 """Carries what a task put into its asset events to the gate that now emits them."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal
 
 _XCOM_KEY = "data_quality_events"
 
 
-def hand_over_events(task: Any, assets: Sequence[Any]) -> None:
-    """Make the task leave each event's extra and partition keys in XCom, after its own `post_execute`."""
-    own_hook = task.partial_kwargs.get("post_execute") if task.is_mapped else task._post_execute_hook
+def add_hook(task: Any, name: Literal["pre_execute", "post_execute"], step: Callable[[Any], None]) -> None:
+    """Call `step` with the context, after the task's own hook."""
+    own_hook = task.partial_kwargs.get(name) if task.is_mapped else getattr(task, f"_{name}_hook")
 
-    def post_execute(context: Any, result: Any) -> Iterator[Any]:
-        if own_hook and inspect.isgenerator(metadata := own_hook(context, result)):
+    def hook(context: Any, *result: Any) -> Iterator[Any]:
+        if own_hook and inspect.isgenerator(metadata := own_hook(context, *result)):
             yield from metadata
+        step(context)
+
+    if task.is_mapped:
+        task.partial_kwargs[name] = hook
+    else:
+        setattr(task, f"_{name}_hook", hook)
+
+
+def hand_over_events(task: Any, assets: Sequence[Any]) -> None:
+    """Make the task leave each event's extra and partition keys in XCom."""
+
+    def leave(context: Any) -> None:
         events = {}
         for asset in assets:
             event = context["outlet_events"][asset]
@@ -23,10 +35,7 @@ def hand_over_events(task: Any, assets: Sequence[Any]) -> None:
         if events:
             context["ti"].xcom_push(key=_XCOM_KEY, value=events)
 
-    if task.is_mapped:
-        task.partial_kwargs["post_execute"] = post_execute
-    else:
-        task._post_execute_hook = post_execute
+    add_hook(task, "post_execute", leave)
 
 
 def take_over_events(context: Any, producers: Iterable[str], assets: Sequence[Any]) -> None:

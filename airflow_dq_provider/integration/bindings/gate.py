@@ -31,7 +31,7 @@ class BoundGate(GateOperator):
     def __init__(self, *, moved_assets: Sequence[Any], **kwargs: Any) -> None:
         kwargs.update(_NOT_INHERITED, outlets=list(moved_assets))
         super().__init__(**kwargs)
-        self._moved_assets = moved_assets
+        self.moved_assets = moved_assets
 
     @property
     def dag_folder(self) -> Path | None:
@@ -40,8 +40,8 @@ class BoundGate(GateOperator):
 
     def execute(self, context: "Context") -> dict[str, Any]:
         report = super().execute(context)
-        if self._moved_assets:
-            take_over_events(context, self.upstream_task_ids, self._moved_assets)
+        if self.moved_assets:
+            take_over_events(context, self.upstream_task_ids, self.moved_assets)
         return report
 
     def _assets_to_add(self) -> list[Any]:

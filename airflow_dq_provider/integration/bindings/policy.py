@@ -15,16 +15,25 @@ hookimpl = HookimplMarker("airflow.policy")
 @hookimpl(trylast=True)
 def dag_policy(dag: Any) -> None:
     # The watchdog has to go on reporting late data while a bad file holds up every other DAG.
-    if (folder := settings.rules_folder()) is None or all(map(_is_our_own, dag.tasks)):
+    if all(map(_is_our_own, dag.tasks)):
         return
     from airflow.exceptions import AirflowClusterPolicyViolation
+    from airflow.sdk import get_parsing_context
 
-    from airflow_dq_provider.integration.bindings.attach import attach_gates
+    about_to_run = get_parsing_context()
+    task = dag.task_dict.get(about_to_run.task_id) if dag.dag_id == about_to_run.dag_id else None
+    has_outlets = task is not None and bool(task.outlets)
+    if folder := settings.rules_folder():
+        from airflow_dq_provider.integration.bindings.attach import attach_gates
 
-    try:
-        attach_gates(dag, folder)
-    except UsageError as error:
-        raise AirflowClusterPolicyViolation(f"the DAG '{dag.dag_id}' cannot be given its gates: {error}") from None
+        try:
+            attach_gates(dag, folder, on_worker=about_to_run.task_id is not None)
+        except UsageError as error:
+            raise AirflowClusterPolicyViolation(f"the DAG '{dag.dag_id}' cannot be given its gates: {error}") from None
+    if has_outlets:
+        from airflow_dq_provider.integration.bindings.worker import require_same_gate
+
+        require_same_gate(task)
 
 
 def _is_our_own(task: Any) -> bool:

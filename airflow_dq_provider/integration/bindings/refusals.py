@@ -6,10 +6,20 @@ from typing import Any
 
 from airflow.sdk import AssetAlias, TriggerRule
 
-from airflow_dq_provider.integration.bindings.wiring import gate_id, has_gate, outlets_of
+from airflow_dq_provider.integration.bindings.wiring import gate_id, has_gate
+from airflow_dq_provider.integration.gates.asset import listed
+from airflow_dq_provider.model.errors import nearest_spelling
 
 _FAIL_WITH_ANY = {TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS}
 _NEED_ONE_SUCCESS = {TriggerRule.ONE_SUCCESS, TriggerRule.ALL_DONE_MIN_ONE_SUCCESS}
+
+
+def why_no_task(dag: Any, task_id: str) -> str:
+    if task_id in dag.task_group.get_task_group_dict():
+        hint = ", which is a task group: name the task in it that writes the table"
+    else:
+        hint = nearest_spelling(task_id, dag.task_dict)
+    return f"the DAG '{dag.dag_id}' has no task '{task_id}'{hint}"
 
 
 def why_no_gate(task: Any) -> str | None:
@@ -21,7 +31,7 @@ def why_no_gate(task: Any) -> str | None:
         )
     if task.is_teardown:
         return "a teardown also runs after a failure, so a gate after it could turn a failed run into a successful one"
-    if any(isinstance(outlet, AssetAlias) for outlet in outlets_of(task)):
+    if any(isinstance(outlet, AssetAlias) for outlet in listed(task.outlets)):
         return (
             "the task emits events through an asset alias, which cannot be moved to a gate: "
             "emit them from a later task, or name the assets as outlets"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dq_provider.integration.bindings.gate import BoundGate
+from airflow_dq_provider.integration.bindings.refusals import why_no_task
 from airflow_dq_provider.integration.gates.monitors import monitors_of
 from airflow_dq_provider.integration.known_dags import KnownDags, dags_in_database, dags_in_files
 from airflow_dq_provider.integration.schedules import scheduled_monitors
@@ -104,7 +105,8 @@ class _Matcher:
     def _in_airflow(self, key: str, rules: str) -> tuple[State, str | None, str | None]:
         """The state, the gate's id and what is wrong."""
         if key in self._refusals:
-            return State.REFUSED, None, "; ".join(self._refusals[key])
+            reasons = "; ".join(self._refusals[key])
+            return State.NO_TASK if " has no task '" in reasons else State.REFUSED, None, reasons
         readings = [(self._dags.loaded[one], task_id) for one, task_id in _readings(key) if one in self._dags.loaded]
         for dag, task_id in readings:
             if task := dag.task_dict.get(task_id):
@@ -119,17 +121,13 @@ class _Matcher:
 
     def _why_no_task(self, key: str, readings: list[tuple[Any, str]]) -> str:
         if readings:
-            dag, task_id = readings[-1]
-            if task_id in dag.task_group.get_task_group_dict():
-                return f"'{task_id}' is a task group: name the task in it that writes the table"
-            return f"the DAG '{dag.dag_id}' has no task '{task_id}'{nearest_spelling(task_id, dag.task_dict)}"
+            return why_no_task(*readings[-1])
         dag_id = key.partition(".")[0]
         self._hints += 1
         hint = nearest_spelling(dag_id, self._dags.ids) if self._hints <= _MOST_HINTS else ""
-        broken = len(self._dags.import_errors)
-        return f"there is no DAG '{dag_id}'{hint}" + f"; {counted(broken, 'DAG file')} cannot be imported" * bool(
-            broken
-        )
+        if broken := len(self._dags.import_errors):
+            hint += f"; {counted(broken, 'DAG file')} cannot be imported"
+        return f"there is no DAG '{dag_id}'{hint}"
 
 
 def _readings(key: str) -> list[tuple[str, str]]:

@@ -7,6 +7,7 @@ from airflow.sdk.definitions.asset import AssetRef
 
 from airflow_dq_provider.integration.bindings.events import hand_over_events
 from airflow_dq_provider.integration.bindings.gate import BoundGate
+from airflow_dq_provider.integration.gates.asset import listed
 from airflow_dq_provider.integration.gates.mapping import is_expanded
 
 GATE_SUFFIX = "_quality_gate"
@@ -23,16 +24,14 @@ def has_gate(task: Any) -> bool:
     return isinstance(task.dag.task_dict.get(gate_id(task)), BoundGate)
 
 
-def outlets_of(task: Any) -> list[Any]:
-    """A mapped task keeps them as they were written."""
-    return list(task.outlets) if isinstance(task.outlets, list | tuple | set) else [task.outlets] * bool(task.outlets)
+def assets_of(task: Any) -> list[Any]:
+    return [outlet for outlet in listed(task.outlets) if isinstance(outlet, Asset | AssetRef)]
 
 
 def insert_gate(task: Any, rules: str) -> Any:
     if has_gate(task):
         return task.dag.get_task(gate_id(task))
-    followers, group, outlets = task.downstream_list, _group_for_gate(task), outlets_of(task)
-    assets = [outlet for outlet in outlets if isinstance(outlet, Asset | AssetRef)]
+    followers, group, assets = task.downstream_list, _group_for_gate(task), assets_of(task)
     joins_instances = task.is_mapped or group is not task.task_group
     gate = BoundGate(
         task_id=_label(task),
@@ -47,7 +46,7 @@ def insert_gate(task: Any, rules: str) -> Any:
         end_date=task.end_date,
     )
     if assets:
-        task.outlets = [outlet for outlet in outlets if not isinstance(outlet, Asset | AssetRef)]
+        task.outlets = [outlet for outlet in listed(task.outlets) if outlet not in assets]
         hand_over_events(task, assets)
     task >> gate >> followers
     if not (joins_instances or _needs_direct_edges(task, followers)):

@@ -21,6 +21,11 @@ def quality_asset(conn_id: str, table: str) -> Asset:
     return Asset(name=f"{_SCHEME}:{quote(conn_id)}/{quote(table)}", uri=uri)
 
 
+def listed(outlets: Any) -> list[Any]:
+    """A mapped task keeps its outlets as they were written."""
+    return list(outlets) if isinstance(outlets, list | tuple | set) else [outlets] * bool(outlets)
+
+
 def event_extra(reports: Sequence["Report"]) -> dict[str, Any]:
     """The latest partition, and under `partitions` all of them, as a task can emit only one event for an asset."""
     partitions = [

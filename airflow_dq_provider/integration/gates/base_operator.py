@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
-from airflow_dq_provider.integration.gates.asset import quality_asset
+from airflow_dq_provider.integration.gates.asset import listed, quality_asset
 from airflow_dq_provider.integration.gates.scheduled_time import read_time
 from airflow_dq_provider.integration.gates.templates import SQL_KEYS, is_templated, render_sql
 from airflow_dq_provider.integration.web_link import ResultLink
@@ -88,8 +88,7 @@ class GateOperator(BaseOperator):
         # Older Airflow does not take a mapped task's defaults from `__init__`.
         shared["retries"] = written.get("retries", _RETRIES)
         keys = given(**{key: written.get(key) for key in ("conn_id", "table", "publish")})
-        outlets = shared.get("outlets") or []
-        outlets = list(outlets) if isinstance(outlets, list | tuple) else [outlets]
+        outlets = listed(shared.get("outlets"))
         rules = fspath(written["rules"]) if isinstance(written.get("rules"), PathLike) else written.get("rules")
         shared["outlets"] = [*outlets, *_assets(keys, rules, _folder_of(dag), outlets)]
         return task
@@ -164,10 +163,12 @@ class GateOperator(BaseOperator):
             if isinstance(value, list | tuple):
                 return [render(key, item) for item in value]
             if isinstance(value, str) and key in SQL_KEYS:
-                return render_sql(value, context, jinja_env).strip() or None
-            if callable(value):
-                return value(context=context, jinja_env=jinja_env)
-            if (result := self.render_template(value, context, jinja_env, seen_oids)) is None and key != "where":
+                result = render_sql(value, context, jinja_env).strip() or None
+            elif callable(value):
+                result = value(context=context, jinja_env=jinja_env)
+            else:
+                result = self.render_template(value, context, jinja_env, seen_oids)
+            if result is None and key not in {"where", "flags"}:
                 # Left out, a partition would mean the whole table, and a threshold its default.
                 raise UsageError(f"{key} was rendered as nothing")
             return result
@@ -188,8 +189,7 @@ class GateOperator(BaseOperator):
 
 def is_gate(task: Any) -> bool:
     """Whether a task of a DAG, mapped or not, is a gate."""
-    kind = task.operator_class if task.is_mapped else type(task)
-    return isinstance(kind, type) and issubclass(kind, GateOperator)
+    return issubclass(task.operator_class, GateOperator)
 
 
 def given(**values: Any) -> dict[str, Any]:
