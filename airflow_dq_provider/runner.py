@@ -5,11 +5,12 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import TypeVar
+from itertools import count
+from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
@@ -21,13 +22,15 @@ from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.background import in_background
 from airflow_dq_provider.model.errors import CheckError, DataQualityError, StoreError, WarehouseUnavailableError
 from airflow_dq_provider.model.report import Attempt, Report
+from airflow_dq_provider.model.result import Result
 from airflow_dq_provider.model.table import digest
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.gates import Completion, begin_gate, complete_gate
 from airflow_dq_provider.store.history import save_measurements
-from airflow_dq_provider.store.reports import save_report
+from airflow_dq_provider.store.reports import delete_reports, save_report
+from airflow_dq_provider.store.run_gates import last_report
 from airflow_dq_provider.warehouses.pool import Warehouses
 
 log = logging.getLogger(__name__)
@@ -63,6 +66,11 @@ class GateOutcome:
     stored: Completion | StoreError
 
 
+class _Start(NamedTuple):
+    ticket: str
+    retried: Report | None = None  # what an earlier try stored
+
+
 def run_monitor(
     monitor: Monitor,
     *,
@@ -78,7 +86,8 @@ def run_monitor(
     if not trial:
         checked = replace(checked, report=replace(checked.report, monitor_id=_monitor_id(monitor)))
         with _storing(store, checked.report, monitor.notify, notifier) as connection:
-            _save(connection, checked)
+            save_report(connection, checked.report)
+            _save_measurements(connection, checked)
     return checked.report
 
 
@@ -87,38 +96,49 @@ class GateRunner:
     """One attempt of a gate. Whatever stops it leaves the gate pending."""
 
     attempt: Attempt
+    first_try: int  # since the task was last cleared: the tries after it are retries
     warehouses: Warehouses
     store: Store
     stopped: threading.Event  # set it, then cancel the warehouses
     notifier: Notifier | None = None
 
     def run(self, works: Sequence[GateWork]) -> Iterator[GateOutcome]:
-        tickets: Sequence[str | None]
+        starts: Sequence[_Start | None] = [None] * len(works)
         try:
-            tickets = [self._begin_alone(work) for work in works]
+            starts = [self._begin(work) for work in works]
         except StoreError as error:
             log.warning("Checking all the same, so that bad data is reported: %s", error)
-            tickets = [None] * len(works)
-        for work, ticket in zip(works, tickets, strict=True):
-            checked = _interruptibly(partial(self._check, work), self.warehouses)
-            if self.stopped.is_set():
-                # The errors of cancelled queries would not block on a weak rule.
-                raise StoppedError("the gate was stopped, and its queries were cancelled")
+        for work, start in zip(works, starts, strict=True):
+            checked = self._check(work, start)
+            if start is None:
+                # Without a ticket, a producer that began during the check would go unseen.
+                with suppress(StoreError):
+                    start = self._begin(work)
+                    checked = self._check(work, start)
             notifier = self.notifier if work is works[-1] else self.notifier and self.notifier.queueing()
-            yield GateOutcome(work, checked.report, self._complete(work, checked, ticket, notifier))
+            yield GateOutcome(work, checked.report, self._complete(work, checked, start, notifier))
 
-    def _begin_alone(self, work: GateWork) -> str:
+    def _begin(self, work: GateWork) -> _Start:
         with self.store.write() as connection:
-            return begin_gate(connection, work.assignment, self.attempt.gate, work.roster)
+            ticket = begin_gate(connection, work.assignment, self.attempt.gate, work.roster)
+            if self.attempt.try_number <= self.first_try:
+                return _Start(ticket)
+            return _Start(ticket, last_report(connection, work.assignment, self.attempt.gate, self.first_try))
 
-    def _check(self, work: GateWork) -> Checked:
+    def _check(self, work: GateWork, start: _Start | None) -> Checked:
         """One report for the partition, so that no monitor's pass can replace another's failure."""
-        parts = [self._check_monitor(work, monitor) for monitor in work.monitors]
+        parts = _interruptibly(lambda: [self._check_monitor(work, one) for one in work.monitors], self.warehouses)
+        if self.stopped.is_set():
+            # The errors of cancelled queries would not block on a weak rule.
+            raise StoppedError("the gate was stopped, and its queries were cancelled")
         report = replace(
             parts[0].report,
-            results=tuple(result for part in parts for result in part.report.results),
+            results=_named_apart([result for part in parts for result in part.report.results]),
             seconds=sum(part.report.seconds for part in parts),
         )
+        if start and start.retried and _verdicts(start.retried) == _verdicts(report):
+            # It takes that report's place, which alerts and releases refer to by id.
+            report = replace(report, id=start.retried.id)
         return Checked(
             report,
             list({(item.series, item.cycle.key): item for part in parts for item in part.measurements}.values()),
@@ -143,19 +163,42 @@ class GateRunner:
         return replace(report, results=tuple(replace(result, blocks=True) for result in report.results))
 
     def _complete(
-        self, work: GateWork, checked: Checked, ticket: str | None, notifier: Notifier | None
+        self, work: GateWork, checked: Checked, start: _Start | None, notifier: Notifier | None
     ) -> Completion | StoreError:
         try:
             with _storing(self.store, checked.report, work.subscriptions, notifier) as connection:
-                ticket = ticket or begin_gate(connection, work.assignment, self.attempt.gate, work.roster)
-                _save(connection, checked)
-                return complete_gate(connection, checked.report, ticket, publishes=work.publishes)
+                if start is None:
+                    raise StoreError("the store could not be written when this gate began")
+                report = checked.report
+                if start.retried and start.retried.id == report.id:
+                    delete_reports(connection, [report.id])
+                save_report(connection, report)
+                completion = complete_gate(connection, report, start.ticket, publishes=work.publishes)
+                if completion.overtaken_by != report.cycle:
+                    _save_measurements(connection, checked)
+                return completion
         except StoreError as error:
             if self.notifier and not checked.report.blocked:
                 # The data may be good, but the pipeline has stopped, and no result says so.
                 failure = self._store_failure(work, work.monitors[0], error)
                 send_directly(failure, work.subscriptions, AlertContext(), self.notifier.endpoints)
             return error
+
+
+def _named_apart(results: Sequence[Result]) -> tuple[Result, ...]:
+    """Two monitors may each have a rule of one name, and releasing one must not release the other."""
+    written = {result.rule for result in results}
+    named: dict[str, Result] = {}
+    for result in results:
+        if result.rule in named:
+            names = (f"{result.rule} #{number}" for number in count(2))
+            result = replace(result, rule=next(name for name in names if name not in written and name not in named))
+        named[result.rule] = result
+    return tuple(named.values())
+
+
+def _verdicts(report: Report) -> list[tuple[str, str, bool]]:
+    return [(result.rule, result.status, result.blocks) for result in report.results]
 
 
 def _monitor_id(monitor: Monitor) -> str:
@@ -177,9 +220,8 @@ def _storing(
         yield connection
 
 
-def _save(connection: sa.Connection, checked: Checked) -> None:
+def _save_measurements(connection: sa.Connection, checked: Checked) -> None:
     report = checked.report
-    save_report(connection, report)
     save_measurements(connection, report.table, checked.earlier, None)
     save_measurements(connection, report.table, checked.measurements, report.id)
 

@@ -1,7 +1,7 @@
 """The sensor that holds a time-scheduled DAG until its input is clear."""
 
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
 from airflow.sdk import BaseSensorOperator
@@ -17,17 +17,16 @@ if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from airflow_dq_provider.integration.gates.wait import Wait
+    from airflow_dq_provider.rules.partitions import PartitionExpression
 
 __all__ = ["QualityGateSensor"]
-
-_NEEDS_SINCE = "a whole table needs since=, so that an earlier pass does not count"
 
 
 class QualityGateSensor(BaseSensorOperator):
     """Wait until every gate on a partition has reported and none blocks, or until the partition is released.
 
     `since` is the earliest scheduled time of a gate's run that counts: a time, a date expression such as
-    `$[yyyy-mm-dd]`, or a timedelta before this run's scheduled time. A whole table needs it.
+    `$[yyyy-mm-dd]`, or a timedelta before this run's scheduled time. A partition without a date needs it.
 
     With `inputs_of`, the id of a task in this DAG, it waits for this cycle of each monitored table that the task reads.
     """
@@ -50,6 +49,12 @@ class QualityGateSensor(BaseSensorOperator):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        if inputs_of is not None:  # what `default_args` names is for the DAG's other tasks
+            defaults = kwargs.get("default_args") or {}
+            conn_id, table, partition = (
+                None if value == defaults.get(key) else value
+                for key, value in (("conn_id", conn_id), ("table", table), ("partition", partition))
+            )
         self.conn_id, self.table, self.partition, self.timezone = conn_id, table, partition, timezone
         self.since, self.at, self.on_blocked, self.deferrable = since, at, on_blocked, deferrable
         self.inputs_of = inputs_of
@@ -109,14 +114,15 @@ class QualityGateSensor(BaseSensorOperator):
 
     def _validate(self) -> None:
         from airflow_dq_provider.integration.gates.monitors import validate
+        from airflow_dq_provider.rules.partitions import PartitionExpression
 
         if (self.table is None) == (self.inputs_of is None) or (self.inputs_of and (self.conn_id or self.partition)):
             raise UsageError("give either table, with its conn_id and partition, or inputs_of")
         validate({"table": "t"} | self._keys(), [{"check": "row_count"}])
         if self.on_blocked not in {"wait", "fail"}:
             raise UsageError(f"on_blocked must be 'wait' or 'fail', not '{self.on_blocked}'")
-        if self.table is not None and self.partition is None and self.since is None:
-            raise UsageError(_NEEDS_SINCE)
+        if self.table is not None and self.since is None and not is_templated(self.partition):
+            _require_date(PartitionExpression.parse(self.partition or ""), datetime.now(UTC))
         if not is_templated(self.since):
             self._since(datetime.now().astimezone())
         if not (self.at is None or is_templated(self.at)):
@@ -126,20 +132,20 @@ class QualityGateSensor(BaseSensorOperator):
         from airflow_dq_provider.api import open_warehouses
         from airflow_dq_provider.integration.gates.monitors import place_of
         from airflow_dq_provider.integration.gates.wait import Wait
+        from airflow_dq_provider.rules.partitions import WHOLE_TABLE
 
         if self.inputs_of is not None:
             from airflow_dq_provider.integration.gates.input_waits import input_waits
 
             return input_waits(self, context, self._since)
         # Left out, the partition is the whole table, whatever the default in dq.yaml.
-        monitor = place_of({"partition": "NOTAPARTITIONTABLE"} | self._keys())
+        monitor = place_of({"partition": WHOLE_TABLE} | self._keys())
         with open_warehouses() as warehouses:
             table = warehouses.own(monitor.conn_id).source.identify(monitor.table)
         times = [monitor.local_time(at, dag_zone(self)) for at in scheduled_times(context, self.at)]
-        waits = [Wait(table, monitor.partition.resolve(at), self._since(at)) for at in times]
-        if not all(wait.partition or wait.since for wait in waits):
-            raise UsageError(_NEEDS_SINCE)
-        return list(dict.fromkeys(waits))
+        if self.since is None:
+            _require_date(monitor.partition, times[-1])
+        return list(dict.fromkeys(Wait(table, monitor.partition.resolve(at), self._since(at)) for at in times))
 
     def _since(self, at: datetime) -> datetime | None:
         from airflow_dq_provider.rules.dates import substitute_dates
@@ -148,3 +154,9 @@ class QualityGateSensor(BaseSensorOperator):
             return None if self.since is None else at - self.since
         since = read_time(substitute_dates(self.since, at) if isinstance(self.since, str) else self.since, "since")
         return since if since.tzinfo else since.replace(tzinfo=at.tzinfo)
+
+
+def _require_date(partition: "PartitionExpression", at: datetime) -> None:
+    if not partition.anchored(at).has_dates:
+        place = f"{partition}, which holds no date," if partition else "a whole table"
+        raise UsageError(f"{place} needs since=, so that an earlier pass does not count")

@@ -98,7 +98,7 @@ def test_the_parts_of_a_range(text, expected):
 )
 def test_a_range_that_is_endless_or_reversed_fails(partition, message):
     with pytest.raises((AirflowFailException, UsageError), match=message):
-        is_open(partition=partition)
+        is_open(partition=partition, since=FIRED)
 
 
 @pytest.mark.parametrize("since", [timedelta(hours=6), "$[yyyy-mm-dd]", "2026-01-03T00:00Z", FIRED])
@@ -112,7 +112,9 @@ def test_yesterdays_pass_of_a_whole_table_does_not_count(since):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"partition": None}, "needs since="),
+        ({"partition": None}, "a whole table needs since="),
+        ({"partition": "region=cn"}, "region=cn, which holds no date, needs since="),
+        ({"partition": "dt=*"}, "needs since="),
         ({"since": "lately"}, "not a time"),
         ({"on_blocked": "skip"}, "'wait' or 'fail'"),
         ({"partition": "dt"}, "partition"),
@@ -121,6 +123,18 @@ def test_yesterdays_pass_of_a_whole_table_does_not_count(since):
 def test_bad_arguments_are_refused_when_the_dag_is_parsed(arguments, message):
     with pytest.raises(UsageError, match=message):
         sensor(**arguments)
+
+
+def test_an_old_pass_does_not_clear_a_partition_without_a_date():
+    check(partition="region=cn", run_after=FIRED - timedelta(days=1))
+    with pytest.raises(AirflowFailException, match="needs since="):
+        is_open(partition="region={{ 'cn' }}")
+    assert not is_open(partition="region=cn", since=timedelta(hours=6))
+
+
+def test_inputs_of_passes_over_the_table_in_default_args():
+    task = QualityGateSensor(task_id="wait", dag=DAG("consumer", default_args=ON_ORDERS), inputs_of="read")
+    assert (task.conn_id, task.table, task.partition) == (None, None, None)
 
 
 def test_it_waits_while_the_store_is_down(monkeypatch, tmp_path):

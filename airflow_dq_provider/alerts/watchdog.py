@@ -27,11 +27,18 @@ def watch_table(
     store: Store, notifier: Notifier, table: Table, monitors: Sequence[Monitor], now: datetime
 ) -> list[PartitionState]:
     """Queue the notices of one table's monitors, and return the partitions that have just been found late."""
+    _recover_all(store, table, monitors)
+    late = [state for monitor in monitors for state in _watch(store, notifier, table, monitor, now)]
+    if late:  # some may have become clear between their deadline and now
+        _recover_all(store, table, monitors)
+    return late
+
+
+def _recover_all(store: Store, table: Table, monitors: Sequence[Monitor]) -> None:
     with store.write() as connection:
         for entry in stored.missed(connection, stored.missed_deadlines.c.table_id == table.id):
             if entry.state.is_clear(entry.since):
                 _recover(connection, entry, monitors)
-    return [state for monitor in monitors for state in _watch(store, notifier, table, monitor, now)]
 
 
 def _recover(connection: sa.Connection, entry: stored.Late, monitors: Sequence[Monitor]) -> None:
@@ -53,7 +60,8 @@ def _watch(store: Store, notifier: Notifier, table: Table, monitor: Monitor, now
         passed = deadlines_between(monitor, last_look or now - _FIRST_LOOK_BACK, now)
         deadlines = list(islice(passed, _MOST_CAUGHT_UP if last_look else 1))[::-1]
         states = load_states(connection, table, [deadline.partition for deadline in deadlines])
-    late = [(due, state) for due, state in zip(deadlines, states, strict=True) if not state.is_clear(due.since)]
+        judged = [(due, _when_due(connection, due, state)) for due, state in zip(deadlines, states, strict=True)]
+    late = [(deadline, state) for deadline, state in judged if not state.is_clear(deadline.since)]
     notices = [_notice(store, notifier, deadline, state) for deadline, state in late]
     with store.write() as connection:
         for (deadline, state), notice in zip(late, notices, strict=True):
@@ -61,6 +69,13 @@ def _watch(store: Store, notifier: Notifier, table: Table, monitor: Monitor, now
             enqueue_notice(connection, notice, monitor.notify)
         stored.save_watch(connection, watch_id, now)
     return [state for _, state in late]
+
+
+def _when_due(connection: sa.Connection, deadline: Deadline, state: PartitionState) -> PartitionState:
+    """Reports do not tell since when a gate has been pending, so one that still holds is taken to have held then."""
+    if any(held.scheduled_at <= deadline.due for held in state.holding):
+        return state
+    return stored.state_at(connection, state, deadline.due)
 
 
 def _notice(store: Store, notifier: Notifier, deadline: Deadline, state: PartitionState) -> Notice:

@@ -21,6 +21,10 @@ class KnownDags:
     import_errors: Collection[str]
 
 
+def database_fault(error: Exception) -> str:
+    return hide_secrets(str(getattr(error, "orig", None) or error)).splitlines()[0]
+
+
 def dags_in_database(wanted: Collection[str]) -> KnownDags:
     from airflow.models.dag import DagModel
     from airflow.models.dagbag import DBDagBag
@@ -37,8 +41,7 @@ def dags_in_database(wanted: Collection[str]) -> KnownDags:
             dags = {one: bag.get_latest_version_of_dag(one, session=session) for one in wanted if one in is_paused}
             errors = [text or "" for text in session.scalars(select(ParseImportError.stacktrace))]
     except (SQLAlchemyError, RuntimeError) as error:  # the latter where only Airflow's core may open it
-        cause = hide_secrets(str(getattr(error, "orig", None) or error)).splitlines()[0]
-        raise AirflowDatabaseError(f"Airflow's database cannot be read: {cause}") from None
+        raise AirflowDatabaseError(f"Airflow's database cannot be read: {database_fault(error)}") from None
     paused = {dag_id for dag_id in is_paused if is_paused[dag_id]}
     return KnownDags(is_paused.keys(), {dag_id: dag for dag_id, dag in dags.items() if dag}, paused, errors)
 

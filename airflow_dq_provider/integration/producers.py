@@ -36,5 +36,4 @@ def _nearest(start: Any, *, upstream: bool) -> Iterator[Any]:
 
 def _writes_nothing(task: Any) -> bool:
     """Gates, sensors, branches and empty tasks."""
-    kind = task.operator_class if task.is_mapped else type(task)
-    return is_gate(task) or any(base.__name__ in _IDLE_KINDS for base in getattr(kind, "__mro__", ()))
+    return is_gate(task) or any(base.__name__ in _IDLE_KINDS for base in task.operator_class.__mro__)

@@ -33,14 +33,16 @@ class Roster:
     downstream: frozenset[str] = frozenset()
     # Tasks in this gate's mapped task group, of which it precedes only the instances with its own map index.
     same_index: frozenset[str] = frozenset()
-    # Tasks whose partition cannot be told, as with a broken rule file. Awaited if they have checked this table before.
+    # Tasks and map indexes whose partition cannot be told, as with a broken rule file. Awaited if they have checked
+    # this table before.
     unreadable: frozenset[str] = frozenset()
+    unreadable_indexes: frozenset[Gate] = frozenset()
     publishers: frozenset[Gate] = frozenset()
     # Every gate task of the DAG, with a digest of its table and partition as written (None if it has none).
     # A gate that is not on the roster keeps its state for as long as the DAG has it with the same target.
     targets: Mapping[str, str | None] = field(default_factory=dict)
-    # Whether a new run of the DAG means that the data was written again.
-    follows_producer: bool = False
+    # Tasks before this gate that are not gates. With any, a new run of the DAG means that the data was written again.
+    upstream: frozenset[str] = frozenset()
 
     def runs_after(self, gate: Gate, other: Gate) -> bool:
         """Whether `other` is downstream of `gate`, whose roster this is."""

@@ -106,12 +106,24 @@ class PartitionState:
         """With `since`, what was scheduled earlier cannot clear the partition, but still holds it."""
         if holding := self.holding:
             return Standing.BLOCKED if any(state.verdict is Verdict.BLOCKED for state in holding) else Standing.PENDING
-        checked = any(since is None or state.scheduled_at >= since for state in self.gates)
+        checked = bool(self.gates) if since is None else self._is_checked_since(since)
         if checked and all(state.verdict is Verdict.PASSED for state in self.gates):
             return Standing.CLEAR
         if self.release and (checked or since is None or self.release.scheduled_at >= since):
             return Standing.RELEASED
         return Standing.UNCHECKED
+
+    def _is_checked_since(self, since: datetime) -> bool:
+        """A run does not count once an earlier cycle's run has replaced the verdict of one of its gates."""
+        earlier = [state for state in self.gates if state.scheduled_at < since]
+        return any(
+            not any(
+                old.gate.dag_id == state.gate.dag_id and old.run_id != state.run_id and old.run_after >= state.run_after
+                for old in earlier
+            )
+            for state in self.gates
+            if state.scheduled_at >= since
+        )
 
     def is_clear(self, since: datetime | None = None) -> bool:
         return self.standing(since) in {Standing.CLEAR, Standing.RELEASED}

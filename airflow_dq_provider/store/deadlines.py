@@ -1,17 +1,20 @@
 """Deadlines that partitions have missed."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.model.gate_state import PartitionState
+from airflow_dq_provider.model.gate_state import GateState, PartitionState, Verdict
 from airflow_dq_provider.model.partition import Partition
+from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.columns import TABLE_OPTIONS, Instant, Key, Name, metadata
 from airflow_dq_provider.store.database import upsert
-from airflow_dq_provider.store.gate_states import states_at
-from airflow_dq_provider.store.result_tables import tables
+from airflow_dq_provider.store.gate_states import load_releases, states_at
+from airflow_dq_provider.store.gate_tables import releases
+from airflow_dq_provider.store.result_tables import reports, tables
 from airflow_dq_provider.store.tables import remember_tables, table_from_row
 
 missed_deadlines = sa.Table(
@@ -69,6 +72,41 @@ def missed(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> li
         table, key = table_from_row(row), row.partition_key
         late.append(Late(states.get((table, key)) or PartitionState(table, Partition.parse(key)), row.due, row.since))
     return late
+
+
+def state_at(connection: sa.Connection, state: PartitionState, moment: datetime) -> PartitionState:
+    """Where a partition stood earlier, as far as its reports and releases tell."""
+    if all(gate.updated_at <= moment for gate in state.gates) and state.release is None:
+        return state
+    place = {"table_id": state.table.id, "partition_key": state.partition.key}
+    last_times = (
+        sa.select(*reports.c["dag_id", "task_id", "map_index"], sa.func.max(reports.c.checked_at))
+        .filter_by(**place)
+        .where(reports.c.checked_at <= moment)
+        .group_by(*reports.c["dag_id", "task_id", "map_index"])
+    )
+    is_last = sa.tuple_(*reports.c["dag_id", "task_id", "map_index", "checked_at"]).in_(last_times.correlate(None))
+    rows = connection.execute(sa.select(reports).filter_by(**place).where(is_last))
+    last = {Gate(row.dag_id, row.task_id, row.map_index): row for row in rows}
+    # The gates of a DAG count once one of them has begun.
+    begun = {gate.dag_id for gate in last} | {gate.gate.dag_id for gate in state.gates if gate.run_after <= moment}
+
+    def earlier(gate: GateState) -> GateState:
+        if gate.updated_at <= moment:
+            return gate
+        if (row := last.get(gate.gate)) is None:
+            return replace(gate, verdict=Verdict.PENDING, rules=())
+        verdict = Verdict.BLOCKED if row.blocked else Verdict.PASSED
+        return replace(gate, verdict=verdict, rules=(), scheduled_at=row.scheduled_at)
+
+    in_force = load_releases(
+        connection,
+        *(releases.c[name] == value for name, value in place.items()),
+        releases.c.released_at <= moment,
+        releases.c.ended_at.is_(None) | (releases.c.ended_at > moment),
+    )
+    gates = tuple(earlier(gate) for gate in state.gates if gate.gate.dag_id in begun)
+    return replace(state, gates=gates, release=next(iter(in_force), None))
 
 
 def watched_until(connection: sa.Connection, watch_id: str) -> datetime | None:

@@ -4,18 +4,21 @@ import json
 import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
 from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.gate_state import GateState, PartitionState, Verdict
+from airflow_dq_provider.model.lineage import Job
 from airflow_dq_provider.model.report import Attempt, Gate, Report
 from airflow_dq_provider.model.table import digest
 from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.gate_states import lock_state
 from airflow_dq_provider.store.gate_tables import gate_states
-from airflow_dq_provider.store.releases import end_release, extend_release
+from airflow_dq_provider.store.releases import end_release, extend_release, worse_than_released
+from airflow_dq_provider.store.result_tables import reports
+from airflow_dq_provider.store.runs import load_runs
 
 _REWRITTEN = "the producer ran again"
 
@@ -25,16 +28,19 @@ class Completion:
     state: PartitionState  # afterwards
     released: bool = False  # the report blocks, but a release accepts all that blocks
     overtaken_by: str | None = None  # the cycle of whatever has started on this gate since this attempt did
+    is_awaited: bool = False  # that was a producer or an earlier gate, and this gate is still to report
 
 
 def begin_gate(connection: sa.Connection, assignment: Assignment, gate: Gate, roster: Roster) -> str:
     """Mark the gate pending, with the gates that must report after it. Returns the ticket for `complete_gate`."""
     before = lock_state(connection, assignment.table, assignment.partition)
-    listed = roster.gates | {gate}
-    roster = replace(
-        roster,
-        unexpanded=roster.unexpanded | _seen_on_table(connection, assignment, roster.unreadable - {gate.task_id}),
-    )
+    ticket = uuid.uuid4().hex
+    if _another_run_is_writing(connection, before, assignment, gate, roster):
+        return ticket  # which no state holds, so this attempt is overtaken
+    seen = _seen_on_table(connection, assignment, roster)
+    listed = roster.gates | {gate} | (seen & roster.unreadable_indexes)
+    unreadable = {other.task_id for other in seen} & roster.unreadable - {gate.task_id}
+    roster = replace(roster, unexpanded=roster.unexpanded | unreadable)
     tasks = {member.task_id for member in listed} | roster.unexpanded
     states = {
         state.gate: state for state in before.gates if not _has_left(state, assignment, gate, listed, tasks, roster)
@@ -43,14 +49,15 @@ def begin_gate(connection: sa.Connection, assignment: Assignment, gate: Gate, ro
     # What an earlier run found says nothing of this run's data.
     outdated = {state.gate for state in team if state.run_after < assignment.run_after}
     is_new_cycle = any(state.cycle != assignment.cycle for state in team if state.gate in outdated | {gate})
-    if is_new_cycle or (outdated and roster.follows_producer):
+    if is_new_cycle or (outdated and roster.upstream):
         reason = "a new cycle began" if is_new_cycle else _REWRITTEN
         states = _end_release_for_new_data(connection, before, states.values(), assignment, reason)
         keeps_rules = set()
     else:
         keeps_rules = set(states)
 
-    downstream = {state.gate for state in team if roster.runs_after(gate, state.gate)}
+    ours = (state.gate for state in team if state.gate in listed or not _is_of_newer_run(state, assignment))
+    downstream = {other for other in ours if roster.runs_after(gate, other)}
     absent = (listed - states.keys()) | _placeholders(assignment, roster.unexpanded, listed | states.keys())
     for member in {gate} | outdated | downstream | absent:
         earlier = states.get(member)
@@ -59,7 +66,6 @@ def begin_gate(connection: sa.Connection, assignment: Assignment, gate: Gate, ro
             target=roster.targets.get(member.task_id),
             rules=earlier.rules if earlier and member in keeps_rules else (),
         )
-    ticket = uuid.uuid4().hex
     states[gate] = replace(states[gate], ticket=ticket)
     _save(connection, before, states.values())
     return ticket
@@ -71,7 +77,11 @@ def complete_gate(connection: sa.Connection, report: Report, ticket: str, *, pub
     gate = report.attempt.gate if report.attempt else None
     own = next((state for state in before.gates if state.gate == gate), None)
     if own is None or own.ticket != ticket:
-        return Completion(before, overtaken_by=own.cycle if own else report.cycle)
+        # Dated at its start, so that it is not taken for the last word beside a report that has overtaken it.
+        started = report.checked_at - timedelta(seconds=report.seconds)
+        connection.execute(reports.update().filter_by(id=report.id).values(checked_at=started))
+        is_awaited = bool(own and own.verdict is Verdict.PENDING and own.ticket is None)
+        return Completion(before, overtaken_by=own.cycle if own else report.cycle, is_awaited=is_awaited)
 
     blocking = [result for result in report.results if result.blocks]
     own = replace(
@@ -83,6 +93,9 @@ def complete_gate(connection: sa.Connection, report: Report, ticket: str, *, pub
         updated_at=datetime.now(UTC),
     )
     release = before.release
+    if release and (worse := worse_than_released(connection, release, report)):
+        end_release(connection, release, f"'{worse.rule}' turned {worse.status} in {own.gate}")
+        release = None
     released = bool(blocking and release and release.accepts(own))
     if release and released:
         release = extend_release(connection, release, report.id)
@@ -121,11 +134,29 @@ def mark_rewritten(connection: sa.Connection, assignment: Assignment, task_ids: 
     _save(connection, before, states.values())
 
 
-def _seen_on_table(connection: sa.Connection, assignment: Assignment, task_ids: Collection[str]) -> set[str]:
-    if not task_ids:
+def _another_run_is_writing(
+    connection: sa.Connection, before: PartitionState, assignment: Assignment, gate: Gate, roster: Roster
+) -> bool:
+    """Whether a producer of another DAG run has marked this gate pending, and has yet to end."""
+    own = next((state for state in before.holding if state.gate == gate), None)
+    if own is None or own.verdict is not Verdict.PENDING or own.run_id == assignment.run_id:
+        return False
+    runs = load_runs(connection, [Job(gate.dag_id, task_id) for task_id in roster.upstream], run_id=own.run_id)
+    return "running" in {(run.job, run.map_index): run.outcome for run in runs}.values()
+
+
+def _seen_on_table(connection: sa.Connection, assignment: Assignment, roster: Roster) -> set[Gate]:
+    """The gates that have checked this table, of the tasks that are unreadable in whole or in part."""
+    if not (task_ids := roster.unreadable | {gate.task_id for gate in roster.unreadable_indexes}):
         return set()
-    of_dag = sa.select(gate_states.c.task_id).filter_by(table_id=assignment.table.id, dag_id=assignment.dag_id)
-    return set(connection.scalars(of_dag.where(gate_states.c.task_id.in_(list(task_ids))).distinct()))
+    names = sa.select(*gate_states.c["dag_id", "task_id", "map_index"]).distinct()
+    of_dag = names.filter_by(table_id=assignment.table.id, dag_id=assignment.dag_id)
+    return {Gate(*row) for row in connection.execute(of_dag.where(gate_states.c.task_id.in_(list(task_ids))))}
+
+
+def _is_of_newer_run(state: GateState, assignment: Assignment) -> bool:
+    """An older run may have fewer map indexes or an older DAG, so its roster does not replace a newer one's."""
+    return state.run_id != assignment.run_id and state.run_after > assignment.run_after
 
 
 def _has_left(
@@ -133,7 +164,7 @@ def _has_left(
 ) -> bool:
     """Whether the roster replaces this gate: it was renamed, removed, pointed elsewhere or mapped differently."""
     task_id = state.gate.task_id
-    if state.gate.dag_id != gate.dag_id or state.gate in listed:
+    if state.gate.dag_id != gate.dag_id or state.gate in listed or _is_of_newer_run(state, assignment):
         return False
     if task_id in roster.unexpanded:
         return task_id == gate.task_id and (state.gate.map_index < 0 or state.run_after < assignment.run_after)

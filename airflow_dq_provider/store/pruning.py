@@ -14,10 +14,11 @@ from airflow_dq_provider.model.measurement import MEMORY_CYCLE
 from airflow_dq_provider.store.alert_tables import alerts
 from airflow_dq_provider.store.alerts import forget_before
 from airflow_dq_provider.store.database import Store
-from airflow_dq_provider.store.deadlines import missed_deadlines
+from airflow_dq_provider.store.deadlines import missed_deadlines, watches
 from airflow_dq_provider.store.gate_tables import gate_states
 from airflow_dq_provider.store.lineage_tables import reads, runs
-from airflow_dq_provider.store.result_tables import measurements, queries, reports, results, tables
+from airflow_dq_provider.store.reports import delete_reports
+from airflow_dq_provider.store.result_tables import measurements, reports, tables
 
 # Of a metric that is still measured, however rarely: twice what `expect: dynamic` learns from.
 FEWEST_CYCLES_KEPT = 120
@@ -47,6 +48,7 @@ def prune(store: Store, cutoffs: Cutoffs, *, dry_run: bool = False) -> Counter[s
         with store.write() as connection:
             forget_before(connection, cutoffs.reports)
             connection.execute(missed_deadlines.delete().where(missed_deadlines.c.due < cutoffs.history))
+            connection.execute(watches.delete().where(watches.c.watched_until < cutoffs.history))
             # The listener forgets a task's old runs when it runs again. These are of tasks that never did.
             connection.execute(runs.delete().where(runs.c.started_at < cutoffs.history))
             connection.execute(reads.delete().where(reads.c.read_at < cutoffs.history))
@@ -65,9 +67,7 @@ def _prune_table(connection: sa.Connection, table_id: str, series: Sequence[str]
         measured |= {key for row in found if row.cycle not in old for key in (row.cycle, row.report_id)}
     ids = _old_reports(connection, table_id, measured, cutoffs.reports)
     for batch in batches(ids):
-        for part in (results, queries):
-            connection.execute(part.delete().where(part.c.report_id.in_(batch)))
-        connection.execute(reports.delete().where(reports.c.id.in_(batch)))
+        delete_reports(connection, batch)
     return counts | {"reports": len(ids)}
 
 

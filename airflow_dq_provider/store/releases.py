@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import astuple, replace
 from datetime import UTC, datetime
@@ -11,11 +12,13 @@ import sqlalchemy as sa
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.gate_state import PartitionState, Release, Verdict
 from airflow_dq_provider.model.partition import Partition
+from airflow_dq_provider.model.report import Report
+from airflow_dq_provider.model.result import Result, Status
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.columns import NAME_LENGTH
 from airflow_dq_provider.store.gate_states import lock_state
 from airflow_dq_provider.store.gate_tables import releases
-from airflow_dq_provider.store.result_tables import reports
+from airflow_dq_provider.store.result_tables import reports, results
 
 MAX_REASON_LENGTH = 2000
 
@@ -83,9 +86,27 @@ def end_release(connection: sa.Connection, release: Release, reason: str, *, by:
     connection.execute(releases.update().where(releases.c.id == release.id).values(ending))
 
 
+def worse_than_released(connection: sa.Connection, release: Release, report: Report) -> Result | None:
+    """Return a finding that nobody has seen: its rule was released as an error, or as orange and is now red."""
+    findings = [result for result in report.results if result.blocks and result.status in {Status.ORANGE, Status.RED}]
+    if not (findings and report.attempt):
+        return None
+    of_gate = [reports.c[name] == value for name, value in vars(report.attempt.gate).items()]
+    query = sa.select(results.c.rule, results.c.status).join(reports, reports.c.id == results.c.report_id)
+    released = defaultdict(set)
+    for rule, status in connection.execute(query.where(reports.c.id.in_(release.report_ids), *of_gate)):
+        released[rule].add(Status(status))
+    accepted = release.accepted.get(report.attempt.gate, ())
+    for result in findings:
+        statuses = released[result.rule[:NAME_LENGTH]]
+        if result.rule in accepted and statuses and statuses.isdisjoint({Status.RED, result.status}):
+            return result
+    return None
+
+
 def extend_release(connection: sa.Connection, release: Release, report_id: str) -> Release:
     """Bring a re-run's report, which blocks on accepted rules alone, under the release."""
-    report_ids = (*release.report_ids, report_id)
+    report_ids = tuple(dict.fromkeys([*release.report_ids, report_id]))
     connection.execute(releases.update().where(releases.c.id == release.id).values(report_ids=json.dumps(report_ids)))
     _mark_reports(connection, [report_id], released=True)
     return replace(release, report_ids=report_ids)

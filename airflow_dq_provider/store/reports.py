@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -53,6 +54,12 @@ def save_report(connection: sa.Connection, report: Report) -> None:
             queries.insert(),
             [{"report_id": report.id, "position": position, "statement": sql} for sql, position in positions.items()],
         )
+
+
+def delete_reports(connection: sa.Connection, ids: Sequence[str]) -> None:
+    for part in (results, queries):
+        connection.execute(part.delete().where(part.c.report_id.in_(ids)))
+    connection.execute(reports.delete().where(reports.c.id.in_(ids)))
 
 
 def load_reports(connection: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int) -> list[Report]:

@@ -6,15 +6,23 @@ import sqlalchemy as sa
 
 from airflow_dq_provider.model.assignment import Assignment
 from airflow_dq_provider.model.partition import Partition
-from airflow_dq_provider.model.report import Gate
+from airflow_dq_provider.model.report import Gate, Report
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.gate_tables import gate_states
-from airflow_dq_provider.store.result_tables import tables
+from airflow_dq_provider.store.reports import load_reports
+from airflow_dq_provider.store.result_tables import reports, tables
 from airflow_dq_provider.store.tables import NAME_COLUMNS, table_from_row
 
 
 def assignments_in_run(connection: sa.Connection, dag_id: str, run_id: str) -> list[tuple[Gate, Assignment]]:
     return _assignments(connection, gate_states.c.dag_id == dag_id, gate_states.c.run_id == run_id)
+
+
+def last_report(connection: sa.Connection, assignment: Assignment, gate: Gate, first_try: int) -> Report | None:
+    """The gate's latest on this assignment, from that try on."""
+    own = {"table_id": assignment.table.id, "cycle": assignment.cycle, "run_id": assignment.run_id, **vars(gate)}
+    conditions = [reports.c[name] == value for name, value in own.items()]
+    return next(iter(load_reports(connection, *conditions, reports.c.try_number >= first_try, limit=1)), None)
 
 
 def latest_assignments(connection: sa.Connection, among: Collection[Table]) -> list[Assignment]:

@@ -8,7 +8,9 @@ from airflow_dq_provider.checks.monitors import build_monitor
 from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.store.deadlines import late_partitions
+from airflow_dq_provider.store.gate_tables import releases
 from airflow_dq_provider.store.gates import begin_gate, complete_gate
+from airflow_dq_provider.store.releases import release_partition
 from airflow_dq_provider.store.reports import save_report
 from tests.alerts.receivers import DingTalk
 from tests.alerts.samples import notifier_for, report, result, subscription
@@ -41,9 +43,10 @@ def look(store, unpaced):
 def gate(store):
     """Runs a gate, which stays pending without a status."""
 
-    def run(status, partition="dt=20260102", at=january(3, 2)):  # noqa: B008
-        found = replace(report(result(status=status or "pass")), partition=Partition.parse(partition), scheduled_at=at)
-        run = {"dag_id": "daily", "run_id": "first", "run_after": at}
+    def run(status, partition="dt=20260102", at=january(3, 2), ended=None, dag="daily"):  # noqa: B008
+        found = report(result(status=status or "pass"), dag=dag)
+        found = replace(found, partition=Partition.parse(partition), scheduled_at=at, checked_at=ended or at)
+        run = {"dag_id": dag, "run_id": "first", "run_after": at}
         assignment = Assignment(table=TABLE, partition=found.partition, cycle=found.cycle, scheduled_at=at, **run)
         with store.write() as connection:
             ticket = begin_gate(connection, assignment, found.attempt.gate, Roster())
@@ -55,7 +58,7 @@ def gate(store):
 
 
 def test_a_producer_that_never_started_is_late_once_and_recovers_once(look, gate, store):
-    gate("pass", "dt=20260101")
+    gate("pass", "dt=20260101", january(2, 2))
     assert look(january(3, 5, 59)) == ""
     assert look(january(3, 6)).splitlines() == [
         "[Data quality] Late: ods.orders dt=20260102",
@@ -83,6 +86,39 @@ def test_a_partition_that_was_clear_in_time_is_not_late_when_it_is_rewritten(loo
     assert look(january(3, 6, 1)) == ""
     gate(None)
     assert look(january(3, 9)) == ""
+
+
+@pytest.mark.parametrize("partition", ["dt=20260102", ""])
+@pytest.mark.parametrize(
+    ("earlier", "reason"), [([], "Waiting for: daily.gate"), (["pass", "red"], "Blocked by: daily")]
+)
+def test_a_partition_that_clears_just_after_its_deadline_was_late(look, gate, store, partition, earlier, reason):
+    keys = {} if partition else {"partition": None}
+    for minute, status in enumerate(earlier):
+        gate(status, partition, ended=january(3, 5, minute))
+    gate("pass", partition, ended=january(3, 6, 2))
+    text = look(january(3, 6, 5), **keys)
+    assert text.index("Late: ods.orders") < text.index("Now clear")
+    assert reason in text
+    assert look(january(3, 6, 10), **keys) == ""
+    with store.read() as connection:
+        assert late_partitions(connection) == []
+
+
+def test_a_check_after_the_deadline_does_not_make_late_what_was_clear_in_time(look, gate):
+    gate("pass")
+    gate("pass", ended=january(3, 6, 2))
+    gate(None, at=january(3, 6, 3), dag="audit")
+    assert look(january(3, 6, 5)) == ""
+
+
+@pytest.mark.parametrize(("released_at", "is_late"), [(january(3, 5), False), (january(3, 6, 2), True)])
+def test_a_release_counts_from_when_it_was_given(look, gate, store, released_at, is_late):
+    gate("red")
+    with store.write() as connection:
+        release_partition(connection, TABLE, report().partition, by="on-call", reason="known")
+        connection.execute(releases.update().values(released_at=released_at))
+    assert ("Late:" in look(january(3, 6, 5))) == is_late
 
 
 def test_yesterdays_pass_does_not_clear_a_whole_table(look, gate):

@@ -11,7 +11,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from airflow_dq_provider.integration.gates.templates import render_sql
 from airflow_dq_provider.model.errors import UsageError
-from airflow_dq_provider.operators import CustomSQLOperator, DataQualityOperator, RowCountOperator
+from airflow_dq_provider.operators import CustomSQLOperator, DataQualityOperator, RangeCheckOperator, RowCountOperator
 from tests.gates import new_dag, run_task, warehouse
 
 __all__ = ["warehouse"]
@@ -27,6 +27,12 @@ SQL_LIKE = [
     "{{ 1 }}",
     "",
 ]
+
+
+@pytest.mark.parametrize("arguments", [{"condition": "{{ '' | safe }}"}, {"max": lambda **_: None}])
+def test_a_constraint_that_is_rendered_as_nothing_fails_the_gate(warehouse, arguments):
+    with pytest.raises(AirflowFailException, match="was rendered as nothing"):
+        run_task(RangeCheckOperator(task_id="gate", dag=new_dag(), column="id", min=0, **arguments))
 
 
 def render(source, value):

@@ -53,7 +53,7 @@ class Dag:
             gates=frozenset(map(self.gate, self.names)),
             downstream=frozenset(self.after(name)),
             targets=dict.fromkeys(self.names, "same"),
-            follows_producer=True,
+            upstream=frozenset({"load"}),
         )
         return begin_gate(self.connection, self.assignment, self.gate(name), roster)
 

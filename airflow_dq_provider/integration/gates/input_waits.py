@@ -108,7 +108,7 @@ def _monitors_like(reported: Sequence[Assignment], zone: Any) -> dict[Table, lis
     found = defaultdict(list)
     blank = build_monitor({"table": "t"})
     for assignment in reported:
-        constant = PartitionExpression.parse(str(assignment.partition) or "NOTAPARTITIONTABLE")
+        constant = PartitionExpression.parse(str(assignment.partition))
         moving = constant.anchored(blank.local_time(assignment.scheduled_at, zone))
         found[assignment.table].append(blank.model_copy(update={"partition": moving}))
     return found

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from airflow_dq_provider.model.errors import DataQualityError, UsageError
+from airflow_dq_provider.integration.known_dags import AirflowDatabaseError, database_fault
+from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.gate_state import PartitionState
 from airflow_dq_provider.model.report import Gate
-from airflow_dq_provider.model.secrets import hide_secrets
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,8 @@ def resume(state: PartitionState) -> list[Resumed]:
         with create_session() as session:
             return [_clear(session, dag_id, run_id, gates) for (dag_id, run_id), gates in by_run.items()]
     except SQLAlchemyError as error:
-        cause = hide_secrets(str(getattr(error, "orig", None) or error)).splitlines()[0]
-        raise DataQualityError(
-            f"the release stands, but Airflow's database cannot be used to resume: {cause}"
-        ) from None
+        message = f"the release stands, but Airflow's database cannot be used to resume: {database_fault(error)}"
+        raise AirflowDatabaseError(message) from None
 
 
 def _clear(session: Any, dag_id: str, run_id: str, gates: list[Gate]) -> Resumed:
@@ -61,10 +59,21 @@ def _clear(session: Any, dag_id: str, run_id: str, gates: list[Gate]) -> Resumed
         and instance.state in State.finished - {State.SKIPPED}
         and instance.task_id in dag.task_dict
     ]
-    task_ids = sorted({instance.task_id for instance in ended})
-    later = {later for task_id in task_ids for later in dag.get_task(task_id).get_flat_relative_ids(upstream=False)}
-    following = [instance for instance in instances if instance.task_id in later and instance not in ended]
     if not ended:
         return Resumed(dag_id, run_id, (), "its gates have yet to end, were skipped, or are no longer in the DAG")
-    clear_task_instances([*ended, *following], session=session)
-    return Resumed(dag_id, run_id, tuple(task_ids))
+    clear_task_instances(_with_downstream(dag, ended, instances), session=session)
+    return Resumed(dag_id, run_id, tuple(sorted({instance.task_id for instance in ended})))
+
+
+def _with_downstream(dag: Any, gates: list[Any], instances: list[Any]) -> list[Any]:
+    """In a mapped group, other indexes do not follow the gate, and must not do their work twice."""
+    places: set[tuple[str, int | None]] = {(gate.task_id, gate.map_index) for gate in gates}
+    for gate in gates:
+        task = dag.get_task(gate.task_id)
+        group = task.get_closest_mapped_task_group()
+        paired = {member.task_id for member in group.iter_tasks()} if group and gate.map_index >= 0 else set()
+        later = task.get_flat_relative_ids(upstream=False)
+        places |= {(task_id, None) for task_id in later - paired}
+        # One that is not yet expanded has no index.
+        places |= {(task_id, index) for task_id in later & paired for index in (gate.map_index, -1)}
+    return [one for one in instances if not places.isdisjoint({(one.task_id, one.map_index), (one.task_id, None)})]

@@ -49,6 +49,7 @@ class RunGates:
         self._context, self._warehouses = context, warehouses
         self._dag, self._run = context["dag"], context["dag_run"]
         self._unreadable: set[str] = set()
+        self._unreadable_indexes: set[Gate] = set()
 
     def works(self, operator: GateOperator, gate: Gate) -> list[GateWork]:
         """One for each partition of the running gate, whose arguments are rendered. Raises UsageError."""
@@ -65,6 +66,7 @@ class RunGates:
             _order(self._dag.get_task(gate.task_id)),
             targets={task.task_id: _target(task, members[task.task_id]) for task in tasks},
             unreadable=frozenset(self._unreadable),
+            unreadable_indexes=frozenset(self._unreadable_indexes),
         )
         by_place = defaultdict(list)
         for member in chain.from_iterable(members.values()):
@@ -83,7 +85,7 @@ class RunGates:
         found = []
         with self._tolerating(task):
             for index, operator, literal in self._instances(task):
-                with self._tolerating(task):
+                with self._tolerating(task, index, operator):
                     render = partial(self._rendered, operator, index, literal)
                     for monitor in _monitors(operator, render):
                         assignments = self._assignments(monitor, operator, render(operator.at)).values()
@@ -91,7 +93,7 @@ class RunGates:
         return found
 
     @contextmanager
-    def _tolerating(self, task: Any) -> Iterator[None]:
+    def _tolerating(self, task: Any, index: int | None = None, operator: Any = None) -> Iterator[None]:
         """Another gate's fault, which may come from any Jinja or XCom, is for that gate to report."""
         try:
             yield
@@ -99,6 +101,8 @@ class RunGates:
             log.debug("The partition of %s is not known: %s", task.task_id, error)
             if is_path(task.partial_kwargs.get("rules") if task.is_mapped else task.rules):
                 self._unreadable.add(task.task_id)
+            elif index is not None and index >= 0 and is_path(operator.rules):
+                self._unreadable_indexes.add(Gate(task.dag_id, task.task_id, index))
 
     def _instances(self, task: Any) -> Iterator[tuple[int | None, GateOperator, set[int]]]:
         if not gate_mapping.is_expanded(task):
@@ -150,7 +154,12 @@ def _monitors(operator: GateOperator, render: Callable[[Any], Any]) -> list[Moni
     keys = {key: render(value) for key, value in operator.monitor_keys().items() if key in _PLACE_KEYS}
     if "table" in keys and not is_path(operator.rules):
         return [place_of(keys)]
-    return operator.own(monitors_of(keys, render(operator.rules), operator.dag_folder))
+    try:
+        return operator.own(monitors_of(keys, render(operator.rules), operator.dag_folder))
+    except UsageError:
+        if {"conn_id", "table", "partition"} <= keys.keys():  # its arguments tell, although its file is broken
+            return [place_of(keys)]
+        raise
 
 
 def _order(task: Any) -> Roster:
@@ -158,7 +167,7 @@ def _order(task: Any) -> Roster:
     return Roster(
         downstream=frozenset(task.get_flat_relative_ids(upstream=False)),
         same_index=frozenset(member.task_id for member in group.iter_tasks()) if group else frozenset(),
-        follows_producer=any(not is_gate(other) for other in task.get_flat_relatives(upstream=True)),
+        upstream=frozenset(other.task_id for other in task.get_flat_relatives(upstream=True) if not is_gate(other)),
     )
 
 

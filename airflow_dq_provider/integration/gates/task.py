@@ -40,6 +40,8 @@ def run_task(
         works = refuse_unwritten(works, operator, instance.run_id, store)
         runner = GateRunner(
             attempt=attempt,
+            # A clear gives a task all its retries again.
+            first_try=instance.max_tries - (operator.retries or 0) + 1,
             warehouses=warehouses,
             store=store,
             stopped=stopped,
@@ -96,13 +98,14 @@ def _failure(outcome: GateOutcome) -> Exception | None:
     report, stored = outcome.report, outcome.stored
     if isinstance(stored, StoreError):
         return AirflowException(f"The report was not stored: {stored}")
+    out_of_date = f"This result is out of date: {stored.state} was written or checked again while this gate ran"
+    if stored.overtaken_by == report.cycle and stored.is_awaited:
+        return AirflowException(out_of_date)
     if report.blocked and not stored.released:
         return _blocking(report)
     # A later cycle of a whole table does not undo this one's verdict, but it alone may publish.
     if stored.overtaken_by == report.cycle or (stored.overtaken_by and outcome.work.publishes):
-        return AirflowFailException(
-            f"This result is out of date: {stored.state} was written or checked again while this gate ran"
-        )
+        return AirflowFailException(out_of_date)
     if outcome.work.publishes and not stored.state.is_clear():
         may_clear = stored.state.standing() is Standing.PENDING
         return (AirflowException if may_clear else AirflowFailException)(f"Not published: {stored.state.explain()}")

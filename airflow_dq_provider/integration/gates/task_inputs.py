@@ -7,6 +7,7 @@ from typing import Any
 
 from airflow.sdk.definitions.param import process_params
 
+from airflow_dq_provider.integration.gates.mapping import is_expanded
 from airflow_dq_provider.integration.lineage_catalog import StoredCatalog
 from airflow_dq_provider.integration.lineage_sources import LineageSources
 from airflow_dq_provider.integration.listener.hooks import has_sql, table_assets
@@ -34,8 +35,7 @@ def find_inputs(
     if not dag.has_task(task_id):
         raise UsageError(f"inputs_of: this DAG has no task '{task_id}'{nearest_spelling(task_id, dag.task_ids)}")
     task = dag.get_task(task_id)
-    is_mapped = task.is_mapped or task.get_closest_mapped_task_group()
-    scripts = scripts_of(_rendered(task, context)) if has_sql(task) and not is_mapped else []
+    scripts = scripts_of(_rendered(task, context)) if has_sql(task) and not is_expanded(task) else []
     inputs: dict[Table, list[Read]] = defaultdict(list)
     written = set()
     with StoredCatalog(store, sources, None) as catalog:
