@@ -31,7 +31,11 @@ def run_checks(
     `url` replaces the monitors' own connection. `at` is the scheduled time (default: now); without a zone it is in
     the monitor's. A `trial` reads history and stores nothing. Raises UsageError for bad rules, and StoreError.
     """
-    monitors = [build_monitor(rules)] if isinstance(rules, Mapping) else load_monitors([Path(rules)])
+    folder = settings.rules_folder()
+    if isinstance(rules, Mapping):
+        monitors = [build_monitor(rules, rules_folder=folder)]
+    else:
+        monitors = load_monitors([Path(rules)], rules_folder=folder)
     return CombinedReport(tuple(run_monitors(monitors, url=url, at=at, trial=trial)))
 
 
