@@ -12,7 +12,7 @@ from airflow_dq_provider.model.report_text import printable
 from airflow_dq_provider.model.values import counted
 from airflow_dq_provider.rules.json_schema import rule_file_schema, shared_file_schema
 from airflow_dq_provider.rules.monitor import Monitor
-from airflow_dq_provider.rules.problems import Place, Problem, RulesError
+from airflow_dq_provider.rules.problems import Problem, RulesError
 
 
 def validate(arguments: Namespace) -> int:
@@ -22,7 +22,7 @@ def validate(arguments: Namespace) -> int:
         if arguments.json:
             _print_findings(error.problems, [], [])
         raise
-    warnings = [Problem(text, _place(monitor)) for monitor in monitors for text in warnings_for(monitor)]
+    warnings = [Problem(text, monitor.origin) for monitor in monitors for text in warnings_for(monitor)]
     if arguments.json:
         _print_findings([], warnings, monitors)
         return 0
@@ -37,11 +37,6 @@ def schema(arguments: Namespace) -> None:
     print_json(shared_file_schema() if arguments.shared else rule_file_schema(KINDS, STREAM_KINDS))
 
 
-def _place(monitor: Monitor) -> Place:
-    file, _, line = str(monitor.origin).rpartition(":")
-    return Place(file, int(line))
-
-
 def _print_findings(errors: Sequence[Problem], warnings: Sequence[Problem], monitors: Sequence[Monitor]) -> None:
     print_json(
         {
@@ -51,7 +46,7 @@ def _print_findings(errors: Sequence[Problem], warnings: Sequence[Problem], moni
             "monitors": [
                 {
                     "table": monitor.table,
-                    "origin": monitor.origin,
+                    "origin": str(monitor.origin),
                     "partition": monitor.partition.text or None,
                     "rules": [rule.name for rule in monitor.enabled_rules],
                 }

@@ -120,9 +120,9 @@ def _names(table: str) -> list[str]:
 
 
 def file_of(monitor: Monitor) -> Path:
-    return Path(str(monitor.origin).rpartition(":")[0])
+    assert monitor.origin
+    return Path(monitor.origin.file)
 
 
-def _identity(monitor: Monitor) -> tuple[str, str]:
-    """Its table and its line."""
-    return monitor.table, str(monitor.origin).rpartition(":")[2]
+def _identity(monitor: Monitor) -> tuple[str, int | None]:
+    return monitor.table, monitor.origin.line if monitor.origin else None

@@ -150,7 +150,7 @@ class Loader:
         if not own:  # or a missing key would be blamed on dq.yaml
             keys = {Located.at("rules", place_of(given)): rules, **keys}
         monitor = self.problems.validate(StreamMonitor if is_stream else Monitor, keys, unrendered=self._unrendered)
-        return monitor and monitor.written_at(str(origin) if origin else None)
+        return monitor and monitor.written_at(origin)
 
     def _written_out(self, given: Mapping[str, Any], shared: Shared, file: Path | None) -> list[Any] | None:
         """A monitor's rules, with its includes and templates. None if they are past a limit."""

@@ -24,6 +24,7 @@ from airflow_dq_provider.rules.fields import (
 )
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.rules.partitions import PartitionExpression
+from airflow_dq_provider.rules.problems import Place
 from airflow_dq_provider.rules.rule import OnEmpty, Rule
 from airflow_dq_provider.rules.timing import Cron, ReadyBy, ZoneName
 
@@ -78,14 +79,14 @@ class Monitor(MonitorDefaults):
     table: TableName = Field(description="Such as ods.orders.")
     rules: tuple[SerializeAsAny[InstanceOf[Rule]], ...] = ()
 
-    _origin: str | None = PrivateAttr(default=None)
+    _origin: Place | None = PrivateAttr(default=None)
 
     @property
-    def origin(self) -> str | None:
+    def origin(self) -> Place | None:
         """The file and line where it is written."""
         return self._origin
 
-    def written_at(self, origin: str | None) -> Self:
+    def written_at(self, origin: Place | None) -> Self:
         copy = self.model_copy()
         copy._origin = origin
         return copy

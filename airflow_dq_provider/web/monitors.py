@@ -34,6 +34,10 @@ class Monitors:
             if not conn_ids or monitor.conn_id in conn_ids
         ]
 
+    def origin(self, monitor: Monitor) -> str:
+        """Without the folder's own path, which a visitor need not know."""
+        return str(monitor.origin).removeprefix(f"{self._folder}/")
+
     def refresh_soon(self) -> None:
         if self._folder and time.monotonic() >= self._next_scan and not self._scanning.locked():
             threading.Thread(target=self.refresh, name="data-quality-rules", daemon=True).start()
@@ -46,9 +50,7 @@ class Monitors:
             monitors, problems = load_despite_problems(self._folder)
             by_name = defaultdict(list)
             for monitor in monitors:
-                by_name[_plain(monitor.table)].append(
-                    monitor.written_at(str(monitor.origin).removeprefix(f"{self._folder}/"))
-                )
+                by_name[_plain(monitor.table)].append(monitor)
             # The faults are not quoted, since they may be about tables that the visitor has no part in.
             faults = "The rules folder has faults, so rules may be missing here. Run 'dq validate' on it to list them."
             self._by_name, self._versions = by_name, versions

@@ -52,9 +52,29 @@ def test_freshness_is_the_age_of_the_newest_message_of_any_partition(kafka, age,
 def test_the_count_is_that_of_the_window_before_the_scheduled_time(kafka, ages_by_partition):
     topic = uuid.uuid4().hex
     for partition, ages in enumerate(ages_by_partition):
-        kafka.send(topic, minutes_before(NOON, *sorted(ages, reverse=True)), partition)
+        kafka.send(topic, minutes_before(NOON, *ages), partition)
     (result,) = check(topic, FLOWING, at=NOON)
     assert result.value == sum(0 < age <= 10 for ages in ages_by_partition for age in ages)
+
+
+@pytest.mark.parametrize(
+    "ages",
+    [
+        pytest.param([60] * 4000 + [5] * 6000 + [-1] * 3000, id="rising"),
+        pytest.param([60] * 3000 + [5] + [60] * 2998 + [5], id="dead but for two messages"),
+        pytest.param([60] * 3000 + [5, 5, 60, 5, -60] * 800, id="late and early producers"),
+        pytest.param([5] * 3000 + [60] * 3000, id="a replay"),
+    ],
+)
+def test_a_long_partition_is_counted_whatever_the_order_of_its_timestamps(kafka, ages):
+    topic = uuid.uuid4().hex
+    kafka.send(topic, minutes_before(NOON, *ages))
+    assert check(topic, FLOWING, at=NOON)[0].value == ages.count(5)
+
+
+def test_a_late_message_does_not_age_a_topic(kafka):
+    kafka.send("late", minutes_before(datetime.now(UTC), 0, 5000))
+    assert check("late", FRESH | {"orange": None})[0].status == "pass"
 
 
 def test_a_drop_is_judged_against_history(kafka):
@@ -125,7 +145,7 @@ def test_a_topic_inherits_only_the_defaults_that_are_not_about_tables(tmp_path):
     (tmp_path / "orders.yaml").write_text(json.dumps({"topic": "orders", "conn_id": "events", "rules": [FLOWING]}))
     (monitor,) = load_monitors([tmp_path])
     assert (monitor.table, monitor.dialect, monitor.timezone) == ("orders", None, "Asia/Shanghai")
-    assert monitor.origin.endswith("orders.yaml:1")
+    assert str(monitor.origin).endswith("orders.yaml:1")
     assert not monitor.partition.has_dates
 
 

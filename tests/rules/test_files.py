@@ -133,7 +133,7 @@ def test_a_folder_gives_each_document_of_each_rule_file_once(folder):
     (folder.path / "sub" / "loop").symlink_to(folder.path)
     monitors = load_monitors([folder.path, first])
     assert [monitor.table for monitor in monitors] == ["a", "b", "c"]
-    assert monitors[1].origin == f"{first}:3"
+    assert str(monitors[1].origin) == f"{first}:3"
 
 
 @pytest.mark.parametrize("files", [{}, {"a.yaml": "# soon\n---\n"}, {"dq.yaml": "defaults: {conn_id: w}"}])

@@ -94,7 +94,10 @@ def table_page(
         "days": days,
         "grid": status_grid(by_cycle, standing, max(1, min(days, covered))),
         **_rules(visit, monitors, standing.latest, by_cycle, Page(page, 8)),
-        "monitors": [{"origin": monitor.origin, "partition": monitor.partition.text} for monitor in monitors],
+        "monitors": [
+            {"origin": request.app.state.monitors.origin(monitor), "partition": monitor.partition.text}
+            for monitor in monitors
+        ],
         "rules_notice": request.app.state.monitors.notice,
         "subscriptions": _subscriptions(visit, monitors, history),
         "health": table_health_data(visit, table),
