@@ -1,6 +1,5 @@
 """The `dq` command."""
 
-import gc
 import io
 import os
 import sys
@@ -8,6 +7,7 @@ from collections.abc import Sequence
 
 from airflow_dq_provider.cli.parser import Command, build_parser, load_command
 from airflow_dq_provider.model.errors import DataQualityError, UsageError
+from airflow_dq_provider.model.garbage import collector_paused
 
 
 def main(arguments: Sequence[str] | None = None, program: str = "dq") -> int:
@@ -33,9 +33,5 @@ def main(arguments: Sequence[str] | None = None, program: str = "dq") -> int:
 
 def _load_for_good(target: str) -> Command:
     """Modules live as long as the process, and searching them for garbage takes a fifth of a short run."""
-    gc.disable()
-    try:
+    with collector_paused(for_good=True):
         return load_command(target)
-    finally:
-        gc.freeze()
-        gc.enable()

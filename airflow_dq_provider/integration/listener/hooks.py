@@ -14,6 +14,7 @@ from airflow.sdk.configuration import conf
 from pluggy import HookimplMarker
 
 from airflow_dq_provider.model.background import in_background
+from airflow_dq_provider.model.garbage import collector_paused
 
 hookimpl = HookimplMarker("airflow")
 log = logging.getLogger(__name__)
@@ -147,5 +148,8 @@ def _within_limit(job: Callable[[float], None]) -> None:
         with _harmless("recorded"):
             job(deadline)
 
-    if not wait([in_background(work)], seconds).done:
+    # Importing the parser would set off a search of all of Airflow's objects, which takes as long as the rest.
+    with collector_paused():
+        is_done = wait([in_background(work)], seconds).done
+    if not is_done:
         log.warning("Lineage was not recorded within %g s", seconds)

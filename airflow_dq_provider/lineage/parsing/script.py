@@ -3,7 +3,6 @@
 The first pass parses them, and notes which tables are renamed or dropped. The second resolves them.
 """
 
-import gc
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,6 +28,7 @@ from airflow_dq_provider.lineage.parsing.syntax import find_dialect, parse_state
 from airflow_dq_provider.lineage.parsing.targets import Targets
 from airflow_dq_provider.lineage.parsing.variables import Variables
 from airflow_dq_provider.lineage.result import Lineage, Problem
+from airflow_dq_provider.model.garbage import collector_paused
 
 log = logging.getLogger(__name__)
 
@@ -50,19 +50,8 @@ class Step(NamedTuple):
     action: Action
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The trees stay alive until the script is resolved, so searching them for garbage meanwhile is wasted time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+# The trees stay alive until the script is resolved.
+@collector_paused()
 def parse_script(
     sql: str,
     dialect: str | None,
