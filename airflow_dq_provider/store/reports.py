@@ -12,7 +12,7 @@ from airflow_dq_provider.model.report import Attempt, Gate, Report
 from airflow_dq_provider.model.result import Result
 from airflow_dq_provider.store.columns import NAME_LENGTH
 from airflow_dq_provider.store.result_tables import queries, reports, results, tables
-from airflow_dq_provider.store.tables import remember_tables, table_from_row
+from airflow_dq_provider.store.tables import NAME_COLUMNS, remember_tables, table_from_row
 
 
 def save_report(connection: sa.Connection, report: Report) -> None:
@@ -65,7 +65,7 @@ def delete_reports(connection: sa.Connection, ids: Sequence[str]) -> None:
 def load_reports(connection: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int) -> list[Report]:
     """Return the reports that meet the conditions on `result_tables.reports`, the latest scheduled first."""
     rows = connection.execute(
-        sa.select(reports, tables.c.warehouse, tables.c.database_name, tables.c.name)
+        sa.select(reports, *NAME_COLUMNS)
         .join(tables, tables.c.id == reports.c.table_id)
         .where(*conditions)
         .order_by(reports.c.scheduled_at.desc(), reports.c.checked_at.desc())
