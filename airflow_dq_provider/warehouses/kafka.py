@@ -25,7 +25,7 @@ _SETTINGS = {
     "isolation.level": "read_uncommitted",
     # Retention may delete an offset between two requests.
     "auto.offset.reset": "earliest",
-    # One message is wanted from each fetch.
+    # Only a few messages are wanted from each fetch.
     "fetch.wait.max.ms": 10,
     "fetch.queue.backoff.ms": 10,
     "max.partition.fetch.bytes": 65_536,
