@@ -46,6 +46,7 @@ class Check(Rule):
     is_additive: ClassVar[bool] = True
     # Whether `where` and `group_by` apply.
     reads_rows: ClassVar[bool] = True
+    may_be_negative: ClassVar[bool] = False
 
     @model_validator(mode="after")
     def _refuse_unused_keys(self) -> Self:
@@ -66,6 +67,10 @@ class Check(Rule):
 
     def remarks(self, scope: Scope) -> str | None:
         """What to add to the result's message."""
+        return None
+
+    def deciding_sql(self) -> str | None:
+        """The user's own SQL that the value comes from, other than `where`."""
         return None
 
     def problem_rows(self, scope: Scope) -> Node | None:

@@ -1,18 +1,20 @@
 """A monitor's cycles, and which of them each baseline looks at."""
 
-import calendar
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from airflow_dq_provider.model.measurement import Cycle
 from airflow_dq_provider.rules.baselines import Baseline
+from airflow_dq_provider.rules.dates import months_later
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.partitions import PartitionExpression
 
 # How many times a baseline steps back, its first try included.
 MOST_STEPS = 5
+# And how many more, through history alone, where those steps met only bad data.
+FURTHER_STEPS = 60
 # `previous` looks this many periods back for a partition that history lacks, which reaches a weekly one.
 _PREVIOUS_PERIODS = 8
 _DAY = timedelta(days=1)
@@ -71,11 +73,25 @@ class Timeline:
         """`known` is history, newest first. The baseline is the mean of what the choices give."""
         if baseline.kind == "previous":
             return [self.latest(_PREVIOUS_PERIODS, known)]
-        steps = range(1, (baseline.count if baseline.kind == "mean" else MOST_STEPS) + 1)
-        each = [self._stepped(baseline, step, known) for step in steps]
+        each = [self._stepped(baseline, step, known) for step in range(1, _steps(baseline) + 1)]
         if baseline.kind == "mean":
             return list({choice[0].key: choice for choice in each if choice}.values())
         return [[cycle for choice in each for cycle in choice]]
+
+    def further_reach(self, baseline: Baseline) -> tuple[timedelta, int]:
+        """How far back `further_back` may look, and at how many cycles in any case."""
+        if baseline.kind == "previous":
+            return timedelta(), MOST_STEPS + FURTHER_STEPS
+        return self.reach(baseline) + max(_interval(baseline), self._period) * FURTHER_STEPS, 0
+
+    def further_back(self, baseline: Baseline, known: Sequence[Cycle]) -> Choice:
+        """The known cycles that the baseline comes to if it goes on stepping back."""
+        if baseline.kind == "previous":
+            return list(known)
+        keys = {cycle.key for cycle in known}
+        steps = range(1, _steps(baseline) + FURTHER_STEPS + 1)
+        cycles = {cycle.key: cycle for step in steps for cycle in self._stepped(baseline, step, known)}
+        return [cycle for key, cycle in cycles.items() if key in keys]
 
     def latest(self, periods: int, known: Sequence[Cycle]) -> list[Cycle]:
         """The known cycles and the last few partitions, newest first."""
@@ -90,7 +106,7 @@ class Timeline:
     def _stepped(self, baseline: Baseline, step: int, known: Sequence[Cycle]) -> Choice:
         now, interval = self.current.start, _interval(baseline)
         if baseline.kind == "month_start":
-            first = _months_before(now.replace(day=1), step - (now.day > 1))
+            first = months_later(now.replace(day=1), (now.day > 1) - step)
             span = now - first
         elif self.partition.has_dates and baseline.kind == "mean":
             span = max(interval * step, self._period)
@@ -111,7 +127,7 @@ class Timeline:
     def _partitions(self, spans: Iterable[timedelta]) -> list[Cycle]:
         cycles = []
         for span in spans:
-            at = _months_before(self.at, round(span / _MONTH)) if self._period >= _MONTH else self.at - span
+            at = months_later(self.at, -round(span / _MONTH)) if self._period >= _MONTH else self.at - span
             partition = self.partition.resolve(at)
             if partition.key != self.current.key:
                 self._scheduled_times.setdefault(partition.key, at)
@@ -119,15 +135,14 @@ class Timeline:
         return cycles
 
 
+def _steps(baseline: Baseline) -> int:
+    return baseline.count if baseline.kind == "mean" else MOST_STEPS
+
+
 def _interval(baseline: Baseline) -> timedelta:
     if baseline.kind == "hours":
         return timedelta(hours=baseline.count)
     return {"days": baseline.count * _DAY, "month_start": _MONTH}.get(baseline.kind, _DAY)
-
-
-def _months_before(moment: datetime, months: int) -> datetime:
-    year, month = divmod(max(moment.year * 12 + moment.month - 1 - months, 12 * (date.min.year + 1)), 12)
-    return moment.replace(year=year, month=month + 1, day=min(moment.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def cycle_name(cycle: Cycle) -> str:

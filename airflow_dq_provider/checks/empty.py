@@ -5,22 +5,19 @@ from bisect import bisect_left
 from fractions import Fraction
 from functools import cached_property
 
-from sqlglot import exp
-
 from airflow_dq_provider.checks.check import Check, NoRowsError, Reading
-from airflow_dq_provider.checks.grouped_rows import group_of
+from airflow_dq_provider.checks.existing import existing_partitions
 from airflow_dq_provider.checks.judging import Verdict
+from airflow_dq_provider.checks.kinds.counts import RowCount
 from airflow_dq_provider.checks.measure import Observation
 from airflow_dq_provider.checks.tables import Tables
 from airflow_dq_provider.model.errors import CheckError
-from airflow_dq_provider.model.partition import Level, Partition
+from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.result import Status
-from airflow_dq_provider.rules.dates import mistyped_dates
+from airflow_dq_provider.rules.dates import left_unfilled
 from airflow_dq_provider.rules.monitor import Monitor
-from airflow_dq_provider.warehouses.sql import SQL, nodes
 
 _NEAREST = 3
-_MOST_LISTED_PARTITIONS = 1000
 
 
 class EmptyScope:
@@ -41,7 +38,7 @@ class EmptyScope:
             # A query of the user's own may have found something all the same.
             allowed = Verdict(Status.PASS, f"{self._subject} has no rows, which on_empty allows", Reading(0, 0))
             return allowed if rule.reads_rows else None
-        if rule.check != "row_count":
+        if not isinstance(rule, RowCount):
             return Verdict(Status.ERROR, f"nothing to check: {self.explanation}", Reading(None, 0))
         expect = rule.conditions.get("expect")
         if expect and expect.holds(lambda term: Fraction() if term.subject == "value" else None):
@@ -49,13 +46,13 @@ class EmptyScope:
         return Verdict(Status.RED, self.explanation, Reading(0, 0))
 
     def _typo_behind_zero(self, rule: Check, observation: Observation) -> str | None:
-        """A mistyped date stays in the SQL as typed, where it matches no row."""
+        """A mistyped date or an unknown variable stays in the SQL as typed, where it matches no row."""
         readings = [reading for reading in observation.readings.values() if isinstance(reading, Reading)]
         texts = [
             *([] if any(reading.rows for reading in readings) else [self._monitor.where, rule.where]),
-            *([] if any(reading.value for reading in readings) else [getattr(rule, "sql", None)]),
+            *([] if any(reading.value for reading in readings) else [rule.deciding_sql()]),
         ]
-        return next((typo for text in texts if text and rule.needs_rows for typo in mistyped_dates(text)), None)
+        return next((typo for text in texts if text and rule.needs_rows for typo in left_unfilled(text)), None)
 
     @cached_property
     def explanation(self) -> str:
@@ -64,7 +61,8 @@ class EmptyScope:
     @cached_property
     def hint(self) -> str:
         try:
-            existing = self._existing() if self._partition else []
+            names = [level.column for level in self._partition.levels]
+            existing = existing_partitions(*self._tables.find(self._monitor.table), names) if names else []
         except CheckError:
             return ""
         if not existing:
@@ -77,19 +75,6 @@ class EmptyScope:
     def _subject(self) -> str:
         subject = f"partition {self._partition}" if self._partition else "the table"
         return f"{subject}, where {self._monitor.where}," if self._monitor.where else subject
-
-    def _existing(self) -> list[Partition]:
-        warehouse, info = self._tables.find(self._monitor.table)
-        names = [level.column for level in self._partition.levels]
-        if set(names) <= {name.lower() for name in info.partition_columns} and (listed := warehouse.partitions(info)):
-            by_name = ({level.column: level for level in partition.levels} for partition in listed)
-            return list({Partition(tuple(levels[name] for name in names)) for levels in by_name})
-        columns = [nodes.column(info.column(name).name) for name in names]
-        query = nodes.select(columns, nodes.table(info.parts), nodes.every(map(nodes.not_null, columns)), columns)
-        query.set("order", exp.Order(expressions=[exp.Ordered(this=column, desc=True) for column in columns]))
-        query.set("limit", exp.Limit(expression=nodes.integer(_MOST_LISTED_PARTITIONS)))
-        rows = warehouse.query(SQL[warehouse.dialect].render(query))
-        return [Partition(tuple(map(Level, names, map(str, group_of(row))))) for row in rows]
 
 
 def _order(partition: Partition) -> list[str]:

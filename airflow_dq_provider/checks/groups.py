@@ -1,9 +1,10 @@
 """Judges each group against each baseline. The worst decides."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date, datetime
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 from airflow_dq_provider.checks.baselines import Past
@@ -25,9 +26,8 @@ def judge_groups(
     """Return the verdict, and details of the groups that did not pass. `start` is the cycle's."""
     if not rule.group_by:
         return _judge_group(rule, (), readings[()], past, start), {}
-    earlier = [reference.values for reference in past.references] + [samples for _, samples in past.learnt_from[-1:]]
     vanished = Reading(0, 0) if rule.is_additive else CheckError("the group has no rows any more")
-    every = {**{group: vanished for groups in earlier for group in groups}, **readings}
+    every = {**dict.fromkeys(_awaited(rule, past), vanished), **readings}
     # () stands for "no group at all", which says nothing once there are some.
     verdicts = {
         group: _judge_group(rule, group, reading, past, start)
@@ -51,6 +51,19 @@ def judge_groups(
     others = [_name(rule, group) for group in failing[1:_NAMED_GROUPS]] + ["…"] * (len(failing) > _NAMED_GROUPS)
     also = f"; also {'; '.join(others)}" if others else ""
     return replace(verdict, message=f"{len(failing):,} of {len(ranked):,} groups do not pass. {message}{also}"), details
+
+
+def _awaited(rule: Check, past: Past) -> Iterator[Group]:
+    """The groups that are judged even if they have no rows now."""
+    for reference in past.references:
+        yield from reference.values
+    cycles = [samples for _, samples in past.learnt_from]
+    yield from cycles[-1] if cycles else ()
+    if rule.is_additive and not rule.has_share:
+        # Also one that was away last time, as over its weekend, if it is old enough to have bounds.
+        older, recent = cycles[: 1 - FEWEST_CYCLES], cycles[1 - FEWEST_CYCLES :]
+        established = set().union(*older)
+        yield from filter(established.__contains__, dict.fromkeys(chain.from_iterable(recent)))
 
 
 def _judge_group(rule: Check, group: Group, reading: Reading | CheckError, past: Past, start: datetime) -> Verdict:

@@ -22,7 +22,7 @@ _MEMORY = Cycle(MEMORY_CYCLE, Partition(), datetime(2000, 1, 1))
 
 
 class Sample(NamedTuple):
-    value: Fraction
+    value: Fraction | int
     whole: int  # what the value is a share of
 
 
@@ -99,7 +99,7 @@ class History:
         if isinstance(reading := observation.readings.get(()), Reading) and reading.memory is not None:
             data = {"latest": reading.memory, "accepted": accepted or reading.memory}
             return Measurement(self._memory_series(rule), _MEMORY, data)
-        if len(observation.readings) > _MOST_GROUPS_KEPT and not (rule.baselines or rule.is_dynamic):
+        if len(observation.readings) > _MOST_GROUPS_KEPT and not rule.needs_history:
             return None
         groups = _as_data(observation.readings) if observation.has_rows else {}
         return Measurement(self.series(rule), self.timeline.current, groups)
@@ -110,14 +110,19 @@ class History:
 
     def _note(self, measurement: Measurement) -> None:
         entries = measurement.data.get("groups", ())
-        samples = {tuple(group): Sample(Fraction(value), whole) for group, value, whole in entries}
+        samples = {tuple(group): Sample(_number(value), whole) for group, value, whole in entries}
         self._samples[measurement.series][measurement.cycle.key] = samples or None
         self._cycles[measurement.series][measurement.cycle.key] = measurement.cycle
 
 
+def _number(text: str) -> Fraction | int:
+    # Most are counts, and reading a fraction takes many times as long.
+    return Fraction(text) if "/" in text else int(text)
+
+
 def _as_data(readings: Mapping[Group, object]) -> dict[str, Sequence[Any]]:
     groups = [
-        [list(group), str(exact(reading.value)), reading.whole]
+        [list(group), str(reading.value if isinstance(reading.value, int) else exact(reading.value)), reading.whole]
         for group, reading in readings.items()
         if isinstance(reading, Reading) and reading.value is not None and not isinstance(reading.value, date)
     ]

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from airflow_dq_provider.rules.fields import Options, Text
 
+RETENTION = frozenset({"lifecycle_days", "permanent"})  # either replaces both
 Permanence = Annotated[Literal["source", "whitelist", "cold_backup"], BeforeValidator(lambda word: str(word).lower())]
 Days = Annotated[int, Field(ge=1, le=100_000)]
 
@@ -38,8 +39,8 @@ class Asset(Options):
     def over(self, other: "Asset") -> "Asset":
         """These declarations, with `other` filling their gaps."""
         own = self.declared()
-        if own.keys() & {"lifecycle_days", "permanent"}:
-            own = {"lifecycle_days": None, "permanent": None} | own
+        if own.keys() & RETENTION:
+            own = dict.fromkeys(RETENTION) | own
         return other.model_copy(update=own)
 
 

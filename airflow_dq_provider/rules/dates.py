@@ -31,6 +31,11 @@ _DAY = 86_400
 _CANDIDATE = re.compile(r"\$\[[^\[\]$]{1,100}\]|\$\{[^{}$]{1,100}\}|\$(?:bizdate|cyctime)(?![a-z0-9])", re.I | re.A)
 _STEP = r" *([-+]) *([0-9]{1,9}(?: *[*/] *[0-9]{1,9})*) *(mi|[ymwdhs])?"
 _PART = re.compile(r"yyyy|yy|mm|ld|dd|hh24|hh|mi|ss|[-/:_. t0-9年月日时分秒]")
+_UNFILLED = re.compile(
+    r"\$[\[{] *(?:yy|hh|add_months|bdp\.|bizd)[^\]}'\n]{0,60}[\]}]?"
+    r"""|(?<=['"])(?:\$\{(?!tablename)[\w:.]{1,60}\}|\{\{ *[a-z_][\w.]{0,60} *\}\})(?=['"])""",
+    re.IGNORECASE,
+)
 # In `yyyy-mm-01` the end is the first of the month, not an offset.
 _FIXED_DAY = re.compile(r"yyyy-(?:mm|0[1-9])-0[1-9](?=$|[-+ ])")
 
@@ -66,8 +71,7 @@ class DateExpression:
         if self.from_business_date:
             at -= timedelta(days=1)
         if self.months:
-            year, month = divmod(at.year * 12 + at.month - 1 + self.months, 12)
-            at = at.replace(year=year, month=month + 1, day=min(at.day, monthrange(year, month + 1)[1]))
+            at = months_later(at, self.months)
         if self.days:
             at += timedelta(days=self.days)
         if not self.seconds:
@@ -102,10 +106,15 @@ def has_dates(text: str) -> bool:
     return any(_parse(match[0]) for match in _CANDIDATE.finditer(text))
 
 
-def mistyped_dates(text: str) -> list[str]:
-    """What starts like a date expression and is not understood."""
-    rest = replace_dates(text, lambda _: "")
-    return re.findall(r"\$[\[{] *(?:yy|hh|add_months|bdp\.|bizd)[^\]}'\n]{0,60}[\]}]?", rest, re.IGNORECASE)
+def left_unfilled(sql: str) -> list[str]:
+    """What starts like a date expression and is not understood, and the quoted texts that are only a variable."""
+    return _UNFILLED.findall(replace_dates(sql, lambda _: "0"))
+
+
+def months_later(moment: datetime, months: int) -> datetime:
+    """Stops at the month's end, and at the calendar's second year."""
+    year, month = divmod(max(moment.year * 12 + moment.month - 1 + months, 24), 12)
+    return moment.replace(year=year, month=month + 1, day=min(moment.day, monthrange(year, month + 1)[1]))
 
 
 def _parse(text: str) -> DateExpression | None:

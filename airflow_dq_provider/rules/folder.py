@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from airflow_dq_provider.rules.asset import RETENTION
 from airflow_dq_provider.rules.documents import read_documents
 from airflow_dq_provider.rules.fields import Options, typing_hint
 from airflow_dq_provider.rules.files import SHARED, files_named
@@ -36,8 +37,7 @@ class Shared:
         key = find_key(monitor, "asset")
         own, shared = monitor.get(key), self.defaults.get(find_key(self.defaults, "asset"))
         if isinstance(own, Mapping) and isinstance(shared, Mapping):
-            retention = {"lifecycle_days", "permanent"}
-            replaced = retention if any(find_key(own, name) for name in retention) else set()
+            replaced = RETENTION if any(find_key(own, name) for name in RETENTION) else ()
             merged[key] = overlaid({name: value for name, value in shared.items() if name.lower() not in replaced}, own)
         return merged
 

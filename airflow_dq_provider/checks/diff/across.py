@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from airflow_dq_provider.checks.diff.sides import Differences, Side, numbered
 from airflow_dq_provider.checks.grouped_rows import group_of
@@ -12,6 +12,7 @@ from airflow_dq_provider.checks.metrics import ByGroup, Computed
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.measurement import Group
 from airflow_dq_provider.model.values import exact
+from airflow_dq_provider.warehouses.session import Row
 
 MOST_ROWS_FETCHED = 5_000_000
 _BUCKETS = 4096
@@ -20,8 +21,6 @@ _ROWS_WORTH_A_SPLIT = 50_000
 _ROWS_IN_A_BATCH = 200_000
 # 40 bits of each hash, so that a bucket's sum fits 64.
 _CHECKSUM_MODULUS = 2**40
-
-Row = tuple[Any, ...]
 
 
 class _Buckets(NamedTuple):

@@ -23,6 +23,7 @@ class CustomSql(Check):
     has_problem_rows: ClassVar[bool] = True
     is_additive: ClassVar[bool] = False
     reads_rows: ClassVar[bool] = False
+    may_be_negative: ClassVar[bool] = True
 
     sql: SqlQuery = Field(description="One read-only query. It may use ${tableName} and date expressions.")
     rows_sql: SqlQuery | None = Field(default=None, description="A query for the offending rows.")
@@ -55,6 +56,9 @@ class CustomSql(Check):
 
     def describe(self, reading: Reading) -> str:
         return f"the query gives {self.shown(reading.value)}"
+
+    def deciding_sql(self) -> str:
+        return self.sql
 
     def problem_rows(self, scope: Scope) -> Node | None:
         return nodes.verbatim(_prepared(self.rows_sql, scope)) if self.rows_sql else None

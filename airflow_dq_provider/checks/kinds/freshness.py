@@ -4,38 +4,40 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from airflow_dq_provider.checks.check import Reading
-from airflow_dq_provider.checks.kinds.aggregates import ColumnCheck, in_zone
+from airflow_dq_provider.checks.kinds.aggregates import ENDS_OF_TIME, ColumnCheck, in_time_order, in_zone
 from airflow_dq_provider.checks.metrics import Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.values import Value, display_duration, parse_time
+from airflow_dq_provider.rules.units import Unit
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CLOCK_SKEW = timedelta(days=2)  # more than any two zones differ by
 _EPOCH_UNITS = {10: timedelta(seconds=1), 13: timedelta(milliseconds=1), 16: timedelta(microseconds=1)}
 
 
 class Freshness(ColumnCheck):
     """The scheduled time minus the column's newest value, in seconds."""
 
-    unit: ClassVar[Literal["seconds", "bytes"] | None] = "seconds"
+    unit: ClassVar[Unit | None] = "seconds"
 
     def metrics(self, scope: Scope) -> dict[str, Metric]:
-        newest = scope.aggregate("MAX", scope.sql.in_time_order(scope.info.column(self.column)))
+        newest = scope.aggregate("MAX", in_time_order(scope.info.column(self.column), scope))
         return {"known": self._count_known(scope), "newest": newest}
 
     def read(self, values: Mapping[str, Any], scope: Scope) -> Reading:
         self._require_values(values)
         if (newest := _as_moment(values["newest"])) is None:
             raise CheckError(f"the highest value of {self.column} is not a time")
-        if newest.year == date.max.year:
-            raise CheckError(
-                f"the highest value of {self.column} is infinity or {newest.date()}, which would always look fresh: "
-                "leave such rows out with 'where'"
-            )
         newest = in_zone(newest, scope.info.column(self.column), scope)
+        if newest > max(scope.at, datetime.now(UTC)) + _CLOCK_SKEW:
+            raise CheckError(
+                f"the highest value of {self.column} is {'infinity or ' * (newest.year == date.max.year)}"
+                f"{newest.date()}, in the future, which would always look fresh: leave such rows out with 'where'"
+            )
         # From the epoch, because Python subtracts two times of one zone by the wall clock.
         age = (scope.at - _EPOCH) - (newest - _EPOCH)
         seconds = Fraction(age // timedelta(microseconds=1), 10**6)
@@ -51,6 +53,7 @@ class Freshness(ColumnCheck):
 
 
 def _as_moment(value: object) -> datetime | None:
+    value = ENDS_OF_TIME.get(str(value), value)
     if isinstance(value, datetime):
         return value
     if isinstance(value, date):

@@ -67,6 +67,9 @@ class InvalidCount(BadRowCheck):
         text = f"{of_rows(reading)} break {' or '.join([*broken, *filter(None, [self.condition])])}"
         return f"{text} (unknown in {display(reading.details.get('unknown', 0))})" if self.condition else text
 
+    def deciding_sql(self) -> str | None:
+        return self.condition
+
     def problem_rows(self, scope: Scope) -> Node:
         return scope.rows(self._is_invalid(scope))
 

@@ -46,7 +46,7 @@ class Schema(Check):
 
     @model_validator(mode="after")
     def _refuse_history(self) -> Self:
-        if self.remembers() and (self.is_dynamic or self.baselines):
+        if self.remembers() and self.needs_history:
             raise ValueError("schema without 'columns' compares with its last accepted run: use a condition on value")
         return self
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -13,6 +13,7 @@ from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.values import Value, counted, display_duration
 from airflow_dq_provider.rules.fields import Duration
+from airflow_dq_provider.rules.units import Unit
 from airflow_dq_provider.warehouses.kafka import KafkaCluster
 from airflow_dq_provider.warehouses.topics import Topic
 
@@ -43,7 +44,7 @@ class StreamCheck(Check):
 class TopicFreshness(StreamCheck):
     """The time since the newest message, in seconds."""
 
-    unit: ClassVar[Literal["seconds", "bytes"] | None] = "seconds"
+    unit: ClassVar[Unit | None] = "seconds"
 
     def metrics(self, scope: Scope) -> dict[str, Metric]:
         # The clock is read first, so that a slow run does not age the topic.

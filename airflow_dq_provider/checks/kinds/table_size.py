@@ -1,18 +1,19 @@
 """table_size."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from airflow_dq_provider.checks.check import Check, Reading
 from airflow_dq_provider.checks.metrics import Computed, Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.values import Value, display_bytes
+from airflow_dq_provider.rules.units import Unit
 
 
 class TableSize(Check):
     """The bytes of the partition or table."""
 
-    unit: ClassVar[Literal["seconds", "bytes"] | None] = "bytes"
+    unit: ClassVar[Unit | None] = "bytes"
     needs_rows: ClassVar[bool] = False
     reads_rows: ClassVar[bool] = False
 

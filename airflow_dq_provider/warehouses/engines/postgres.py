@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 import psycopg
+from psycopg.adapt import Loader
 
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.values import parse_time
@@ -39,10 +40,32 @@ _ONE_VALUE = re.compile(r"FOR VALUES IN \((?:'((?:[^']|'')*)'|([\w.-]+))\)")
 _RANGE = re.compile(r"FOR VALUES FROM \('([^']*)'\) TO \('([^']*)'\)")
 
 
+def _or_as_text(type_name: str) -> type[Loader]:
+    """Python has no time for infinity or a year BC, and one such value would fail the whole query."""
+    usual: Any = psycopg.adapters.get_loader(psycopg.adapters.types[type_name].oid, psycopg.pq.Format.TEXT)
+
+    class OrAsText(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            self._usual = usual(oid, context)
+
+        def load(self, data: Any) -> Any:
+            try:
+                return self._usual.load(data)
+            except psycopg.DataError:
+                return bytes(data).decode()
+
+    return OrAsText
+
+
+_TIME_LOADERS = {name: _or_as_text(name) for name in ("date", "timestamp", "timestamptz")}
+
+
 class PostgresSession(Session):
     """Sets nothing outside a transaction, so that a pooler such as PgBouncer passes nothing on to other clients."""
 
     def prepare(self) -> None:
+        for name, loader in _TIME_LOADERS.items():
+            self.connection.adapters.register_loader(name, loader)
         self._settings = ["SET LOCAL standard_conforming_strings = on", "SET LOCAL DateStyle = ISO"]
         # Servers before 14, and those on Windows, refuse it.
         with suppress(psycopg.ProgrammingError, psycopg.DataError):

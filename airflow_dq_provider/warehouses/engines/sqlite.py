@@ -3,10 +3,11 @@
 import hashlib
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from decimal import Decimal
-from functools import lru_cache
+from decimal import MAX_PREC, Context, Decimal
+from functools import lru_cache, partial
+from typing import Any
 
 from airflow_dq_provider.model.errors import CheckError, WarehouseUnavailableError
 from airflow_dq_provider.warehouses.base import Warehouse
@@ -41,6 +42,24 @@ def _decimal(value: object) -> object:
     return format(Decimal(repr(value)) + 0, "f") if isinstance(value, float) else value
 
 
+class _Exact:
+    """An aggregate of numbers that come and go as text, since SQLite has no decimals."""
+
+    def __init__(self, combine: Callable[[Decimal, Decimal], Decimal]) -> None:
+        self._combine = combine
+        self._found: Decimal | None = None
+
+    def step(self, text: Any) -> None:
+        if text is not None:
+            self._found = Decimal(text) if self._found is None else self._combine(self._found, Decimal(text))
+
+    def finalize(self) -> Any:
+        return None if self._found is None else str(self._found)
+
+
+_COMBINED: dict[str, Callable[[Decimal, Decimal], Decimal]] = {"sum": Context(MAX_PREC).add, "min": min, "max": max}
+
+
 def _refuse_other_files(action: int, *_: object) -> int:
     # Even a read-only connection can create a file, with ATTACH or VACUUM INTO.
     return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
@@ -53,6 +72,8 @@ class SqliteSession(Session):
         self.connection.create_function("regexp", 2, _regexp, deterministic=True)
         self.connection.create_function("dq_hash", 1, _hash, deterministic=True)
         self.connection.create_function("dq_decimal", 1, _decimal, deterministic=True)
+        for name, combine in _COMBINED.items():
+            self.connection.create_aggregate(f"dq_exact_{name}", 1, partial(_Exact, combine))
         if not self.purpose.writes:
             self.connection.execute("PRAGMA query_only = ON")
             self.connection.set_authorizer(_refuse_other_files)
