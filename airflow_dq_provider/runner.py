@@ -204,7 +204,7 @@ def _verdicts(report: Report) -> list[tuple[str, str, bool]]:
 def _monitor_id(monitor: Monitor) -> str:
     """One in a file stays the same when its rules are edited. One from Python has only its rules to be known by."""
     if monitor.origin:
-        return digest(os.path.realpath(monitor.origin.file), str(monitor.origin.line))
+        return digest(os.path.realpath(monitor.origin.file), str(monitor.position))
     rules = (
         (rule.metric_identity(), rule.strength, [(key, condition.text) for key, condition in rule.conditions.items()])
         for rule in checks_of(monitor)

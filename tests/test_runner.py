@@ -42,6 +42,6 @@ def test_a_rule_of_the_same_name_in_another_monitor_lifts_no_block(warehouse, ke
 def test_a_monitor_in_a_file_lifts_its_own_block_after_an_edit_and_its_neighbour_does_not(tmp_path):
     file = tmp_path / "orders.yaml"
     for limit, baseline in [(2, "dt=20260101"), (3, "dt=20260102")]:
-        file.write_text(FILE.format(f"value > {limit}") + "---\n" + FILE.format("value > 9"))
+        file.write_text("# A remark\n" * limit + FILE.format(f"value > {limit}") + "---\n" + FILE.format("value > 9"))
         run_checks(file, at=SECOND)
         assert baseline_of_the_third() == baseline

@@ -44,9 +44,10 @@ class Loader:
         monitors, tableless, filled = [], [], set()
         for real, file in files.items():
             shared = self._shared_for(file.parent)
-            for document in self._read(file) or ():
+            for index, document in enumerate(self._read(file) or ()):
                 if isinstance(document, Mapping) and (_is_monitor(document) or "table" in overrides):
-                    monitors.append(self._monitor(overlaid(document, overrides), shared, file, place_of(document)))
+                    given = overlaid(document, overrides)
+                    monitors.append(self._monitor(given, shared, file, place_of(document), index))
                     filled.add(real)
                 else:
                     tableless.append((real, file, document))
@@ -124,7 +125,7 @@ class Loader:
             )
 
     def _monitor(
-        self, given: Mapping[str, Any], shared: Shared, file: Path | None, origin: Place | None
+        self, given: Mapping[str, Any], shared: Shared, file: Path | None, origin: Place | None, index: int = 0
     ) -> Monitor | None:
         if (expanded := self._written_out(given, shared, file)) is None:
             return None
@@ -150,7 +151,7 @@ class Loader:
         if not own:  # or a missing key would be blamed on dq.yaml
             keys = {Located.at("rules", place_of(given)): rules, **keys}
         monitor = self.problems.validate(StreamMonitor if is_stream else Monitor, keys, unrendered=self._unrendered)
-        return monitor and monitor.written_at(origin)
+        return monitor and monitor.written_at(origin, index)
 
     def _written_out(self, given: Mapping[str, Any], shared: Shared, file: Path | None) -> list[Any] | None:
         """A monitor's rules, with its includes and templates. None if they are past a limit."""

@@ -80,15 +80,21 @@ class Monitor(MonitorDefaults):
     rules: tuple[SerializeAsAny[InstanceOf[Rule]], ...] = ()
 
     _origin: Place | None = PrivateAttr(default=None)
+    _position: int = PrivateAttr(default=0)
 
     @property
     def origin(self) -> Place | None:
         """The file and line where it is written."""
         return self._origin
 
-    def written_at(self, origin: Place | None) -> Self:
+    @property
+    def position(self) -> int:
+        """How many documents come before it in its file."""
+        return self._position
+
+    def written_at(self, origin: Place | None, position: int) -> Self:
         copy = self.model_copy()
-        copy._origin = origin
+        copy._origin, copy._position = origin, position
         return copy
 
     @property
