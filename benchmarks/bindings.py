@@ -43,9 +43,10 @@ def measure(home: Path, source: str, rules: Path | None, runs: int = 7) -> tuple
 
 
 def start_as_the_dag_processor(home: Path) -> None:
-    """It has imported Airflow, and none of this package's work, when it forks for a file."""
+    """It has imported Airflow and loaded the validators when it forks for a file."""
     os.environ |= {"AIRFLOW_HOME": str(home), "AIRFLOW__LOGGING__LOGGING_LEVEL": "ERROR"}
     import_module("airflow.dag_processing.processor")
+    import_module("airflow_dq_provider.integration.gates.monitors").preload()
     gc.freeze()
 
 

@@ -5,6 +5,7 @@ from calendar import monthrange
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Self
 
 from airflow_dq_provider.model.errors import UsageError
@@ -30,6 +31,7 @@ class PartitionExpression:
     _dates: tuple[DateExpression, ...] = ()
 
     @classmethod
+    @lru_cache(maxsize=256)  # most monitors of a folder share a few
     def parse(cls, text: str) -> Self:
         """Raises ValueError."""
         text = text.strip()

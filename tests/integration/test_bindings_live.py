@@ -32,11 +32,14 @@ unready.load: good.yaml
 """
 HEAD = """
 import os
+import sys
 import pendulum
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, Metadata, TaskGroup, get_parsing_context, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
+
+assert get_parsing_context().dag_id or "sqlglot" in sys.modules, "the DAG processor did not preload the validators"
 
 def once(dag_id):
     return DAG(dag_id, schedule="@once", start_date=pendulum.datetime(2026, 1, 1))

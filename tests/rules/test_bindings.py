@@ -2,6 +2,7 @@ import pytest
 
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.bindings import Bindings
+from airflow_dq_provider.rules.files import files_named
 from airflow_dq_provider.rules.problems import Problems
 
 CLEAN = "# Gates\n订单.load: 订单.yaml\nsales.merge:\n  rules: sales.yaml\n  allow_bypass: [clean, tell]\n"
@@ -68,3 +69,9 @@ def test_a_dangling_link_is_not_an_absent_file(tmp_path):
     (tmp_path / "bindings.yaml").symlink_to(tmp_path / "gone")
     with pytest.raises(UsageError, match="cannot be read"):
         Bindings(tmp_path)
+
+
+def test_a_folder_that_was_listed_before_shows_its_new_file(tmp_path):
+    assert files_named(tmp_path, "bindings", Problems()) == []
+    (tmp_path / "Bindings.yml").touch()
+    assert files_named(tmp_path, "bindings", Problems()) == [tmp_path / "Bindings.yml"]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dq_provider import settings
+from airflow_dq_provider.checks.kinds import KINDS
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors, with_enabled_rules
 from airflow_dq_provider.integration.gates.templates import is_templated
 from airflow_dq_provider.model.errors import UsageError
@@ -27,6 +28,13 @@ _STAND_INS = {
     "orange": "value > 0",
     "red": "value > 0",
 }
+
+
+def preload() -> None:
+    """Build the validators, which pydantic leaves until their first use."""
+    for kind in KINDS.values():
+        kind.model_rebuild()
+    validate({"table": "t", "where": "a = 1"}, [_ANY_RULE])
 
 
 def is_path(rules: object) -> bool:

@@ -34,12 +34,14 @@ class LineageListener:
 
     @hookimpl
     def on_starting(self, component: Any) -> None:
-        """LocalExecutor forks its tasks from the scheduler, so what is imported here costs them nothing."""
+        """LocalExecutor forks tasks and the DAG processor forks parses, so what is loaded here costs them nothing."""
         with _harmless("preloaded"):
             # A job does not know its type yet, but only the scheduler's command has imported this runner.
             is_scheduler = type(component).__name__ == "Job" and "airflow.jobs.scheduler_job_runner" in sys.modules
             if is_scheduler and "Local" in conf.get("core", "executor"):
                 _recording().preload()
+            if type(component).__name__ == "Job" and "airflow.jobs.dag_processor_job_runner" in sys.modules:
+                import_module(f"{_PACKAGE}.integration.gates.monitors").preload()
 
     @hookimpl
     def on_task_instance_running(self, previous_state: Any, task_instance: Any) -> None:
