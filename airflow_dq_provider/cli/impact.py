@@ -1,30 +1,33 @@
 """`dq impact`."""
 
-import gc
 import json
 from argparse import Namespace
 
+from airflow_dq_provider.cli.context import stored
+from airflow_dq_provider.cli.lineage import find_node, require_column
 from airflow_dq_provider.lineage.answers import Impact, Node
 from airflow_dq_provider.lineage.drawing import label
+from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.model.garbage import collector_paused
 from airflow_dq_provider.model.report_text import printable
+from airflow_dq_provider.store.flows import tables_written_by
+from airflow_dq_provider.store.jobs import load_jobs
+from airflow_dq_provider.store.subgraphs import load_subgraph
+from airflow_dq_provider.store.tables import find_tables
 
 _MOST_NAMED = 20
 
 
+# A large graph is a million small objects and no garbage.
+@collector_paused()
 def impact(arguments: Namespace) -> None:
-    # A large graph is a million small objects and no garbage, which the collector would search again and again.
-    gc.disable()
-    try:
-        subject, home, found = _find_impact(arguments)
-        if arguments.json:
-            # Without indentation, since that takes several times as long.
-            print(json.dumps({"of": subject} | found.to_dict(), ensure_ascii=False))
-        else:
-            print("\n".join(impact_lines(subject, home, found)))
-    finally:
-        gc.freeze()
-        gc.enable()
+    subject, home, found = _find_impact(arguments)
+    if arguments.json:
+        # Without indentation, since that takes several times as long.
+        print(json.dumps({"of": subject} | found.to_dict(), ensure_ascii=False))
+    else:
+        print("\n".join(impact_lines(subject, home, found)))
 
 
 def impact_lines(subject: str, home: str, found: Impact) -> list[str]:
@@ -43,15 +46,6 @@ def impact_lines(subject: str, home: str, found: Impact) -> list[str]:
 
 
 def _find_impact(arguments: Namespace) -> tuple[str, str, Impact]:
-    # Imported here, while the collector is off.
-    from airflow_dq_provider.cli.context import stored
-    from airflow_dq_provider.cli.lineage import find_node, require_column
-    from airflow_dq_provider.lineage.graph import LineageGraph
-    from airflow_dq_provider.store.flows import tables_written_by
-    from airflow_dq_provider.store.jobs import load_jobs
-    from airflow_dq_provider.store.subgraphs import load_subgraph
-    from airflow_dq_provider.store.tables import find_tables
-
     name = arguments.name
     with stored() as connection:
         # Both a DAG's id and a task's may hold dots.

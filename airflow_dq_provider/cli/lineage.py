@@ -17,9 +17,9 @@ from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 from airflow_dq_provider.model.report_text import printable
 from airflow_dq_provider.store.catalog import load_cached_table
-from airflow_dq_provider.store.flows import load_graph, load_problems
+from airflow_dq_provider.store.flows import load_problems
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs
-from airflow_dq_provider.store.subgraphs import load_subgraph
+from airflow_dq_provider.store.subgraphs import load_graph, load_subgraph
 from airflow_dq_provider.store.tables import find_tables
 
 

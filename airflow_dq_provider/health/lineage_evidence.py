@@ -12,8 +12,9 @@ from airflow_dq_provider.model.lineage import Job, Run
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.health_settings import Windows
 from airflow_dq_provider.store import health_evidence
-from airflow_dq_provider.store.flows import load_graph, load_problems
+from airflow_dq_provider.store.flows import load_problems
 from airflow_dq_provider.store.runs import load_runs, observed_since
+from airflow_dq_provider.store.subgraphs import load_graph
 
 # After so long without any run, the listener is off or the imported log has ended, and silence proves nothing.
 _LONGEST_SILENCE = timedelta(days=8)

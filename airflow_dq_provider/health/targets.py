@@ -14,8 +14,8 @@ from airflow_dq_provider.rules.health_settings import EVERY_DATABASE, HealthSett
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.rules.streams import StreamMonitor
 from airflow_dq_provider.store.database import Store
-from airflow_dq_provider.store.flows import load_graph
 from airflow_dq_provider.store.health_evidence import checked_tables
+from airflow_dq_provider.store.subgraphs import load_graph
 from airflow_dq_provider.warehouses.base import Warehouse
 from airflow_dq_provider.warehouses.pool import Warehouses
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from airflow_dq_provider.model.lineage import Job
+from airflow_dq_provider.model.lineage import Direction, Job
 from airflow_dq_provider.model.table import Table
-
-Direction = Literal["upstream", "downstream"]
 
 
 class Node(NamedTuple):

@@ -1,12 +1,11 @@
 """All lineage in other tools' formats: OpenLineage events, and CSV for Neo4j."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from airflow_dq_provider.model.lineage import StoredEdge, StoredGraph
+from airflow_dq_provider.model.lineage import StoredEdge, StoredGraph, TableColumn
 from airflow_dq_provider.model.table import Table
 
 _PRODUCER = "urn:airflow-dq-provider"
@@ -47,14 +46,14 @@ def neo4j_files(graph: StoredGraph) -> dict[str, Rows]:
     relationships = {(job, table, "READS", "", "") for job, table in graph.reads if job in graph.jobs}
     relationships |= {(job, table, "WRITES", "", "") for job, table in graph.writes if job in graph.jobs}
     columns = set()
-    for source, target, job_id, _, text in graph.edges:
-        job = str(graph.jobs.get(job_id, ""))
-        direct, indirect = json.loads(text)
+    for edge in graph.edges:
+        source, target, linked = edge.source_id, edge.target_id, edge.columns()
+        job = str(graph.jobs.get(edge.job_id, ""))
         relationships.add((source, target, "FEEDS", job, ""))
-        for name, derived in direct.items():
-            columns |= {(source, name), *((target, other) for other in derived)}
-            relationships |= {(f"{source}.{name}", f"{target}.{other}", "COMPUTES", job, "") for other in derived}
-        for name, clauses in indirect.items():
+        for name, derived in linked.pairs:
+            columns |= {(source, name), (target, derived)}
+            relationships.add((f"{source}.{name}", f"{target}.{derived}", "COMPUTES", job, ""))
+        for name, clauses in linked.indirect.items():
             columns.add((source, name))
             relationships |= {(f"{source}.{name}", target, "DECIDES_ROWS", job, clause) for clause in clauses}
     relationships |= {(table, f"{table}.{name}", "HAS_COLUMN", "", "") for table, name in columns}
@@ -83,16 +82,16 @@ def _facet(schema: str, **values: Any) -> dict[str, Any]:
 
 
 def _column_facet(edges: Iterable[StoredEdge], tables: Mapping[str, Table]) -> dict[str, Any]:
-    computed, deciding = defaultdict(set), defaultdict(set)
+    computed: dict[str, set[TableColumn]] = defaultdict(set)
+    deciding: dict[TableColumn, set[str]] = defaultdict(set)
     for edge in edges:
-        direct, indirect = json.loads(edge.columns)
-        for name, derived in direct.items():
-            for target in derived:
-                computed[target].add((tables[edge.source_id], name))
-        for name, clauses in indirect.items():
+        linked = edge.columns()
+        for name, target in linked.pairs:
+            computed[target].add((tables[edge.source_id], name))
+        for name, clauses in linked.indirect.items():
             deciding[tables[edge.source_id], name].update(clauses)
 
-    def field(column: tuple[Table, str], transformations: list[dict[str, str]]) -> dict[str, Any]:
+    def field(column: TableColumn, transformations: list[dict[str, str]]) -> dict[str, Any]:
         return _dataset(column[0]) | {"field": column[1], "transformations": transformations}
 
     return _facet(

@@ -1,19 +1,16 @@
 """The graph of tables, and the questions that it answers. Cycles and self-reads are ordinary."""
 
-import json
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from itertools import chain
+from itertools import compress
 
 import networkx as nx
 
-from airflow_dq_provider.lineage.answers import Direction, Impact, Link, Node, Reached, Trace
-from airflow_dq_provider.model.lineage import Job, StoredEdge, StoredGraph
+from airflow_dq_provider.lineage.answers import Impact, Link, Node, Reached, Trace
+from airflow_dq_provider.model.lineage import Direction, Job, StoredEdge, StoredGraph
 from airflow_dq_provider.model.table import Table
 
-_Columns = Mapping[str, list[str]]
 # A source and a target, each as a table's id and a column (empty for the whole table), and the kind of link.
 _Step = tuple[tuple[str, str], tuple[str, str], str]
 
@@ -23,20 +20,19 @@ class LineageGraph:
 
     def __init__(self, stored: StoredGraph) -> None:
         self._stored = stored
-        between: dict[tuple[str, str], list[StoredEdge]] = defaultdict(list)
+        outgoing: dict[str, list[StoredEdge]] = defaultdict(list)
+        incoming: dict[str, list[StoredEdge]] = defaultdict(list)
         for edge in stored.edges:
-            between[edge.source_id, edge.target_id].append(edge)
+            outgoing[edge.source_id].append(edge)
+            incoming[edge.target_id].append(edge)
+        self._edges = {"downstream": outgoing, "upstream": incoming}
         self._graph: nx.DiGraph[str] = nx.DiGraph()
         self._graph.add_nodes_from(stored.tables)
-        self._graph.add_edges_from(between)
-        self._between = between
-        self._decode = cache(_decode)
+        self._graph.add_edges_from(edge[:2] for edge in stored.edges)
+        self._columns = cache(StoredEdge.columns)
 
     def upstream(self, table: Table, column: str = "", *, depth: int | None = None) -> Trace:
         return self.trace(Node(table, column), "upstream", depth)
-
-    def downstream(self, table: Table, column: str = "", *, depth: int | None = None) -> Trace:
-        return self.trace(Node(table, column), "downstream", depth)
 
     def trace(self, start: Node, direction: Direction, depth: int | None = None) -> Trace:
         """Walk at most `depth` steps. A column leads to a whole table where it decides rows, or columns are unknown."""
@@ -48,7 +44,7 @@ class LineageGraph:
             distance += 1
             steps: dict[_Step, set[str]] = defaultdict(set)
             for table_id, column in layer:
-                for edge in self._edges_at(table_id, direction):
+                for edge in self._edges[direction][table_id]:
                     for step in self._steps(edge, column, direction):
                         steps[step].add(edge.job_id)
             new = {end for step in steps for end in step[:2]} - nodes.keys()
@@ -69,11 +65,11 @@ class LineageGraph:
     def columns_of(self, table: Table) -> set[str]:
         """Return the table's columns that some edge names."""
         found: set[str] = set()
-        if table.id in self._graph:
-            for edge in self._edges_at(table.id, "downstream"):
-                found.update(*self._decode(edge.columns))
-            for edge in self._edges_at(table.id, "upstream"):
-                found.update(*self._decode(edge.columns)[0].values())
+        for edge in self._edges["downstream"][table.id]:
+            sources, _, indirect = edge.columns()
+            found.update(sources, indirect)
+        for edge in self._edges["upstream"][table.id]:
+            found.update(edge.columns().targets)
         return found
 
     def impact(self, table: Table, columns: Collection[str] = ()) -> Impact:
@@ -81,11 +77,8 @@ class LineageGraph:
         reach = self._impact({table.id: set(columns or self.columns_of(table))}, whole=not columns)
         return Impact([reached for reached in reach.tables if reached.depth], reach.jobs)
 
-    def impact_of_job(self, job: Job, written: Collection[Table] | None = None) -> Impact:
-        """Return the tables that the job writes, at depth 0, and all that they reach. A subgraph needs `written`."""
-        if written is None:
-            job_id = job.id
-            written = [self._stored.tables[key] for writer, key in self._stored.writes if writer == job_id]
+    def impact_of_job(self, job: Job, written: Collection[Table]) -> Impact:
+        """Return the tables that the job writes, at depth 0, and all that they reach."""
         reach = self._impact({table.id: self.columns_of(table) for table in written}, whole=True)
         return Impact(reach.tables, [other for other in reach.jobs if other != job])
 
@@ -121,7 +114,7 @@ class LineageGraph:
         columns = {key: set(failed.get(key, ())) for key in reachable}
         rows: set[str] = set()
         used: set[StoredEdge] = set()
-        waiting = set(failed)
+        waiting, outgoing = set(failed), self._edges["downstream"]
         # Sources come before their targets, so only a cycle makes another pass.
         finished = (key for start in failed for key in nx.dfs_postorder_nodes(self._graph, start))
         order = list(dict.fromkeys(finished))[::-1]
@@ -131,15 +124,15 @@ class LineageGraph:
                     continue
                 waiting.remove(source)
                 bad = columns[source]
-                for edge in self._edges_at(source, "downstream"):
+                for edge in outgoing[source]:
                     target = edge.target_id
-                    direct, indirect = json.loads(edge.columns)
-                    all_bad = bad.issuperset(direct)
-                    derived = direct.values() if all_bad else [direct[name] for name in bad.intersection(direct)]
-                    known = len(columns[target])
-                    # Interned, since most names recur in table after table.
-                    columns[target].update(map(sys.intern, chain.from_iterable(derived)))
-                    if len(columns[target]) > known:
+                    inputs, derived, indirect = edge.columns()
+                    if not bad.issuperset(inputs):
+                        derived = list(compress(derived, map(bad.__contains__, inputs)))
+                    affected = columns[target]
+                    known = len(affected)
+                    affected.update(derived)
+                    if len(affected) > known:
                         waiting.add(target)
                     if whole:
                         continue
@@ -155,11 +148,6 @@ class LineageGraph:
     def _depths(graph: "nx.DiGraph[str]", starts: Collection[str]) -> dict[str, int]:
         return {key: depth for depth, layer in enumerate(nx.bfs_layers(graph, list(starts))) for key in layer}
 
-    def _edges_at(self, key: str, direction: Direction) -> list[StoredEdge]:
-        if direction == "downstream":
-            return [edge for target in self._graph.successors(key) for edge in self._between[key, target]]
-        return [edge for source in self._graph.predecessors(key) for edge in self._between[source, key]]
-
     def _steps(self, edge: StoredEdge, column: str, direction: Direction) -> Iterator[_Step]:
         """Yield the links that this edge gives to a column, or a whole table, at its near end."""
         source, target = edge.source_id, edge.target_id
@@ -168,18 +156,14 @@ class LineageGraph:
             yield (source, column if is_down else ""), (target, "" if is_down else column), "table"
         if not column:
             return
-        direct, indirect = self._decode(edge.columns)
+        linked = self._columns(edge)
+        indirect = linked.indirect
         if is_down:
-            yield from (((source, column), (target, name), "column") for name in direct.get(column, ()))
+            yield from (((source, near), (target, far), "column") for near, far in linked.pairs if near == column)
             yield from (((source, column), (target, ""), clause) for clause in indirect.get(column, ()))
         else:
-            yield from (((source, name), (target, column), "column") for name in direct if column in direct[name])
+            yield from (((source, far), (target, near), "column") for far, near in linked.pairs if near == column)
             yield from (((source, name), (target, column), clause) for name in indirect for clause in indirect[name])
 
     def _jobs(self, ids: list[str]) -> list[Job]:
         return [self._stored.jobs[key] for key in ids if key in self._stored.jobs]
-
-
-def _decode(text: str) -> tuple[_Columns, _Columns]:
-    direct, indirect = json.loads(text)
-    return direct, indirect

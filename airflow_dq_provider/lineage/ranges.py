@@ -1,6 +1,7 @@
 """The partitions that a scan read. These are the only literals of a query that are kept."""
 
 import re
+import sys
 from collections.abc import Sequence
 from itertools import product
 
@@ -9,6 +10,8 @@ from airflow_dq_provider.model.lineage import PartitionRange
 from airflow_dq_provider.model.partition import EVERY_VALUE, Level, Partition
 
 _MOST_LISTED = 100
+_DAY_DIGITS = 8
+_DATE = re.compile(r"[0-9]{4}[-/][0-9]{2}(?:[-/][0-9]{2}(?:[ T/-][0-9:.]*)?)?")
 
 
 def partition_ranges(read: Read, partition_columns: Sequence[str]) -> tuple[PartitionRange, ...]:
@@ -27,9 +30,21 @@ def later_partitions(read: Read, partition: Partition) -> list[Partition]:
     choices = []
     for level in partition.levels:
         listed = _range(read, level.column).values if level.last is None and level.value != EVERY_VALUE else None
-        choices.append([Level(level.column, value) for value in listed] if listed else [level])
+        choices.append(
+            [Level(level.column, _spelt_like(value, level.value)) for value in listed] if listed else [level]
+        )
     own = [value_order(level.value) for level in partition.levels]
     return [Partition(levels) for levels in product(*choices) if [value_order(level.value) for level in levels] > own]
+
+
+def _spelt_like(value: str, model: str) -> str:
+    """A gate reports a day in its own spelling, whichever the SQL has."""
+    size, digits = value_order(value)
+    places = len(re.findall("[0-9]", model))
+    if not (size == value_order(model)[0] == _DAY_DIGITS <= len(digits) <= places):
+        return value
+    remaining = iter(digits)
+    return re.sub("[0-9]", lambda _: next(remaining, "0"), model)
 
 
 def _lets_in(found: PartitionRange, level: Level) -> bool:
@@ -45,13 +60,14 @@ def _range(read: Read, column: str) -> PartitionRange:
     lower = [predicate.values[0] for predicate in predicates if predicate.operator in {">", ">="}]
     upper = [predicate.values[0] for predicate in predicates if predicate.operator in {"<", "<="}]
     first, last = max(lower, key=value_order, default=None), min(upper, key=value_order, default=None)
-    lists = [set(predicate.values) for predicate in predicates if predicate.operator == "in"]
+    lists = [predicate.values for predicate in predicates if predicate.operator == "in"]
     if not lists:
         return PartitionRange(column, first, last, None, column in read.opaque)
+    in_all = set.intersection(*(set(map(value_order, listed)) for listed in lists))
     values = [
         value
-        for value in sorted(set.intersection(*lists), key=value_order)
-        if value_order(first or value) <= value_order(value) <= value_order(last or value)
+        for order, value in sorted({(value_order(value), value) for value in lists[0]})
+        if order in in_all and value_order(first or value) <= order <= value_order(last or value)
     ]
     if not values:
         return PartitionRange(column, values=())
@@ -59,5 +75,10 @@ def _range(read: Read, column: str) -> PartitionRange:
 
 
 def value_order(value: str) -> tuple[int, str]:
-    """Whole numbers go by size, so that hour 9 comes before hour 10."""
-    return (len(value.lstrip("0")), value.lstrip("0")) if re.fullmatch(r"[0-9]+", value) else (0, value)
+    """Whole numbers go by size, so that hour 9 comes before hour 10, and `2026-01-02` counts as `20260102`."""
+    if re.fullmatch(r"[0-9]*", value):
+        return len(value.lstrip("0")), value.lstrip("0")
+    if _DATE.fullmatch(value):
+        digits = re.sub(r"\D", "", value)
+        return _DAY_DIGITS, digits[:_DAY_DIGITS] + digits[_DAY_DIGITS:].rstrip("0")
+    return sys.maxsize, value

@@ -172,8 +172,3 @@ class Lineage:
     def columns(self) -> frozenset[tuple[str, str]]:
         """The column edges as pairs of ``table.column``, source then target."""
         return frozenset((str(source), str(target)) for source, target in self.column_edges)
-
-    @property
-    def outputs(self) -> tuple[Output, ...]:
-        """The result columns of the script's last bare query: what a transfer copies."""
-        return next((statement.outputs for statement in reversed(self.statements) if statement.outputs), ())

@@ -1,13 +1,16 @@
 """Lineage as it is remembered: between identified tables, and tied to the jobs and runs that made it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from pydantic_core import from_json
+
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table, digest
 
+Direction = Literal["upstream", "downstream"]
 Outcome = Literal["running", "success", "failed"]
 TableColumn = tuple[Table, str]
 
@@ -46,14 +49,30 @@ class Edge:
     complete: bool = True  # False when other columns may matter too: a declared edge, or SQL understood only in part
 
 
+class EdgeColumns(NamedTuple):
+    """Each of `targets` is computed from the source at the same place. Flat lists are quick to decode."""
+
+    sources: Sequence[str]
+    targets: Sequence[str]
+    indirect: Mapping[str, Sequence[str]]
+
+    @property
+    def pairs(self) -> Iterator[tuple[str, str]]:
+        return zip(self.sources, self.targets, strict=True)
+
+
 class StoredEdge(NamedTuple):
-    """An edge as it is loaded in bulk: ids, and `[direct, indirect]` as JSON that is decoded only where needed."""
+    """An edge as it is loaded in bulk: ids, and its columns as JSON that is decoded only where needed."""
 
     source_id: str
     target_id: str
     job_id: str
     complete: bool
-    columns: str
+    columns_json: str
+
+    def columns(self) -> EdgeColumns:
+        # Unlike the json module, this makes one string of a name that recurs in table after table.
+        return EdgeColumns._make(from_json(self.columns_json))
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.model.lineage import Evidence, Flow, Job, StoredEdge, StoredGraph, TableColumn
+from airflow_dq_provider.model.lineage import (
+    Edge,
+    EdgeColumns,
+    Evidence,
+    Flow,
+    Job,
+    TableColumn,
+)
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.database import upsert
-from airflow_dq_provider.store.jobs import job_from_row, load_jobs
+from airflow_dq_provider.store.jobs import job_from_row
 from airflow_dq_provider.store.lineage_tables import edges, flow_tables, flows, jobs
 from airflow_dq_provider.store.result_tables import tables
-from airflow_dq_provider.store.tables import NAME_COLUMNS, remember_tables, table_from_row
+from airflow_dq_provider.store.tables import remember_tables, table_from_row
 
 
 def save_flow(
@@ -38,68 +45,26 @@ def save_flow(
     remember_tables(connection, flow.reads | flow.writes)
 
 
-def load_edges(connection: sa.Connection, *, with_columns: bool = True) -> list[StoredEdge]:
-    return list(map(StoredEdge._make, connection.execute(sa.select(*edge_columns(with_columns))).all()))
-
-
-def edge_columns(with_columns: bool) -> tuple[sa.ColumnElement[Any], ...]:
-    """What to select for a StoredEdge. Without its columns, an edge is marked as not complete."""
-    detail = (edges.c.complete, edges.c.column_edges) if with_columns else (sa.false(), sa.literal("[{},{}]"))
-    return edges.c.source_id, edges.c.target_id, edges.c.job_id, *detail
-
-
-def load_tables(connection: sa.Connection) -> dict[str, Table]:
-    """Return every known table by its id."""
-    return {key: Table(*name) for key, *name in connection.execute(sa.select(tables.c.id, *NAME_COLUMNS)).all()}
-
-
-def load_graph(connection: sa.Connection, *, with_columns: bool = True) -> StoredGraph:
-    """Return what `lineage.graph.LineageGraph` is built from. Without columns it loads much less."""
-    # Tables and jobs come last, so that they include those of a flow that is saved meanwhile.
-    found = load_edges(connection, with_columns=with_columns)
-    uses = connection.execute(sa.select(*flow_tables.c["job_id", "table_id", "is_read", "is_written"])).all()
-    reads = [(job, table) for job, table, is_read, _ in uses if is_read]
-    writes = [(job, table) for job, table, _, is_written in uses if is_written]
-    return StoredGraph(load_tables(connection), load_jobs(connection), found, reads, writes)
-
-
-def writers_of(connection: sa.Connection, table: Table) -> list[Job]:
-    """Return the jobs whose latest successful run wrote the table. Imported files have no `dag_id`."""
-    return _users(connection, flow_tables.c.is_written, flow_tables.c.table_id == table.id).get(table, [])
-
-
 def tasks_writing(connection: sa.Connection, table: Table) -> list[Job]:
     """Return the Airflow tasks that write the table: where its gate belongs."""
-    return [job for job in writers_of(connection, table) if job.dag_id]
-
-
-def readers_of(connection: sa.Connection, table: Table) -> list[Job]:
-    return _users(connection, flow_tables.c.is_read, flow_tables.c.table_id == table.id).get(table, [])
-
-
-def written_tables(connection: sa.Connection) -> dict[Table, list[Job]]:
-    """Return every table that lineage has seen written, with its writers."""
-    return _users(connection, flow_tables.c.is_written)
+    writers = sa.select(flow_tables.c.job_id).where(flow_tables.c.table_id == table.id, flow_tables.c.is_written)
+    return sorted(
+        map(job_from_row, connection.execute(sa.select(jobs).where(jobs.c.id.in_(writers), jobs.c.dag_id != "")))
+    )
 
 
 def tables_written_by(connection: sa.Connection, job: Job) -> set[Table]:
-    return set(_users(connection, flow_tables.c.is_written, _in_flows_of(job)))
+    return _tables_of(connection, job, flow_tables.c.is_written)
 
 
 def tables_read_by(connection: sa.Connection, job: Job) -> set[Table]:
-    return set(_users(connection, flow_tables.c.is_read, _in_flows_of(job)))
+    return _tables_of(connection, job, flow_tables.c.is_read)
 
 
 def sources_of(connection: sa.Connection, table: Table) -> list[Table]:
     """Return the tables that feed this one directly, itself included if it does."""
     feeding = sa.select(edges.c.source_id).where(edges.c.target_id == table.id)
     return sorted(map(table_from_row, connection.execute(sa.select(tables).where(tables.c.id.in_(feeding)))))
-
-
-def load_evidence(connection: sa.Connection, table: Table) -> list[Evidence]:
-    """Return an entry for each statement that now fills the table."""
-    texts = connection.scalars(sa.select(flow_tables.c.evidence).where(flow_tables.c.table_id == table.id))
-    return [evidence_from_json(table, values) for text in sorted(set(texts)) for values in json.loads(text)]
 
 
 def load_problems(connection: sa.Connection) -> dict[Job, list[str]]:
@@ -121,18 +86,10 @@ def _exists(index: int, reporting: int, instances: int | None) -> bool:
     return reporting >= 0 and index >= 0 and (instances is None or index < instances)
 
 
-def _in_flows_of(job: Job) -> sa.ColumnElement[bool]:
-    return flow_tables.c.flow_id.in_(sa.select(flows.c.flow_id).where(flows.c.job_id == job.id))
-
-
-def _users(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[Table, list[Job]]:
-    joined = flow_tables.join(jobs, jobs.c.id == flow_tables.c.job_id).join(
-        tables, tables.c.id == flow_tables.c.table_id
-    )
-    found = defaultdict(set)
-    for row in connection.execute(sa.select(jobs, *NAME_COLUMNS).select_from(joined).where(*conditions)):
-        found[table_from_row(row)].add(job_from_row(row))
-    return {table: sorted(its_jobs) for table, its_jobs in found.items()}
+def _tables_of(connection: sa.Connection, job: Job, use: sa.ColumnElement[bool]) -> set[Table]:
+    its_flows = sa.select(flows.c.flow_id).where(flows.c.job_id == job.id)
+    used = sa.select(flow_tables.c.table_id).where(flow_tables.c.flow_id.in_(its_flows), use)
+    return set(map(table_from_row, connection.execute(sa.select(tables).where(tables.c.id.in_(used)))))
 
 
 def _edge_rows(flow: Flow) -> list[dict[str, Any]]:
@@ -141,10 +98,15 @@ def _edge_rows(flow: Flow) -> list[dict[str, Any]]:
             "source_id": edge.source.id,
             "target_id": edge.target.id,
             "complete": edge.complete,
-            "column_edges": to_json([edge.direct, edge.indirect]),
+            "column_edges": to_json(_edge_columns(edge)),
         }
         for edge in sorted(flow.edges, key=lambda edge: (edge.source, edge.target))
     ]
+
+
+def _edge_columns(edge: Edge) -> EdgeColumns:
+    pairs = sorted((source, target) for source, targets in edge.direct.items() for target in targets)
+    return EdgeColumns([source for source, _ in pairs], [target for _, target in pairs], edge.indirect)
 
 
 def _table_rows(flow: Flow) -> list[dict[str, Any]]:

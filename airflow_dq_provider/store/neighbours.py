@@ -1,21 +1,12 @@
 """Lineage near a few tables, read through indexes, so that its cost does not depend on the size of the graph."""
 
 from collections.abc import Collection
-from typing import Literal
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.model.lineage import Job, StoredEdge
+from airflow_dq_provider.model.lineage import Job
 from airflow_dq_provider.store.jobs import job_from_row
 from airflow_dq_provider.store.lineage_tables import edges, flow_tables, jobs
-
-Direction = Literal["upstream", "downstream"]
-
-
-def edges_from(connection: sa.Connection, table_ids: Collection[str], direction: Direction) -> list[StoredEdge]:
-    near = edges.c.source_id if direction == "downstream" else edges.c.target_id
-    query = sa.select(*edges.c["source_id", "target_id", "job_id", "complete", "column_edges"])
-    return list(map(StoredEdge._make, connection.execute(query.where(near.in_(list(table_ids)))).all()))
 
 
 def downstream_ids(connection: sa.Connection, table_id: str, most: int) -> list[str]:
@@ -31,7 +22,3 @@ def downstream_ids(connection: sa.Connection, table_id: str, most: int) -> list[
 def jobs_reading(connection: sa.Connection, table_ids: Collection[str]) -> list[Job]:
     reading = sa.select(flow_tables.c.job_id).where(flow_tables.c.table_id.in_(list(table_ids)), flow_tables.c.is_read)
     return list(map(job_from_row, connection.execute(sa.select(jobs).where(jobs.c.id.in_(reading))).all()))
-
-
-def jobs_by_id(connection: sa.Connection, ids: Collection[str]) -> dict[str, Job]:
-    return {row.id: job_from_row(row) for row in connection.execute(sa.select(jobs).where(jobs.c.id.in_(list(ids))))}

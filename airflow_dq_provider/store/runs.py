@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.model.lineage import Job, PartitionRange, Run, TableRead, Written
+from airflow_dq_provider.model.lineage import Job, PartitionRange, Run, Written
 from airflow_dq_provider.model.partition import Level, Partition
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.database import upsert
@@ -53,7 +53,7 @@ def forget_old_runs(connection: sa.Connection, job: Job, now: datetime) -> None:
 def load_runs(
     connection: sa.Connection, of: Collection[Job], *, since: datetime | None = None, run_id: str | None = None
 ) -> list[Run]:
-    """Return these jobs' runs, oldest first, without their scans. A table's jobs come from `flows.writers_of`."""
+    """Return these jobs' runs, oldest first, without their scans."""
     query = sa.select(runs, *jobs.c["dag_id", "task_id", "owner", "has_deadline"]).join(
         jobs, jobs.c.id == runs.c.job_id
     )
@@ -63,22 +63,6 @@ def load_runs(
         query = query.where(runs.c.run_id == run_id)
     query = query.where(runs.c.job_id.in_([job.id for job in of])).order_by(runs.c.started_at, runs.c.try_number)
     return [_run_from_row(row) for row in connection.execute(query)]
-
-
-def load_reads(connection: sa.Connection, table: Table, *, since: datetime) -> list[TableRead]:
-    """Return the table's reads, oldest first."""
-    query = (
-        sa.select(reads, *jobs.c["dag_id", "task_id", "owner", "has_deadline"])
-        .join(jobs, jobs.c.id == reads.c.job_id)
-        .where(reads.c.table_id == table.id, reads.c.read_at >= since)
-        .order_by(reads.c.read_at, reads.c.position)
-    )
-    return [
-        TableRead(
-            table, row.read_at, job_from_row(row), tuple(map(range_from_json, json.loads(row.ranges))), row.by_writer
-        )
-        for row in connection.execute(query)
-    ]
 
 
 def observed_since(connection: sa.Connection) -> dict[str, datetime]:

@@ -11,8 +11,9 @@ from airflow_dq_provider.model.lineage import Edge, Flow, Job
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.flows import save_flow
 from airflow_dq_provider.store.jobs import save_jobs
-from airflow_dq_provider.store.runs import load_reads, observed_since
+from airflow_dq_provider.store.runs import observed_since
 from tests.gates import run_sql
+from tests.lineage.stored import reads_of
 
 SCRIPTS = {
     "clean.sql": "CREATE TABLE dwd.orders AS SELECT id, amount * 100 AS cents FROM ods.orders WHERE state = 'paid'",
@@ -140,7 +141,7 @@ def test_a_query_log_gives_reads_once(dq, tmp_path, name, text):
         dq("lineage", "import", tmp_path / name)
     time = datetime(2026, 1, 2, tzinfo=UTC)
     with closing(open_store()) as store, store.read() as connection:
-        [read] = load_reads(connection, Table("imported", "db", "t"), since=time)
+        [read] = reads_of(connection, Table("imported", "db", "t"))
         assert (read.at, read.job.owner, observed_since(connection)) == (time, "bi", {"imported": time})
 
 

@@ -24,10 +24,12 @@ from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.lineage import Job
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.operators import RowCountOperator, quality_asset
-from airflow_dq_provider.store.flows import load_graph, readers_of, sources_of, tasks_writing
+from airflow_dq_provider.store.flows import sources_of, tasks_writing
 from airflow_dq_provider.store.runs import load_runs
+from airflow_dq_provider.store.subgraphs import load_graph
 from tests.gates import ORDERS, new_dag, run_task, state_of, warehouse  # noqa: F401
 from tests.integration.listening import Listened, ask
+from tests.lineage.stored import readers_of
 
 pytestmark = pytest.mark.usefixtures("warehouse")
 

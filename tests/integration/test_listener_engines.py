@@ -1,7 +1,5 @@
 """The listener with real warehouses' catalogs."""
 
-from datetime import UTC, datetime
-
 import pytest
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG
@@ -9,10 +7,12 @@ from airflow.sdk import DAG
 from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.lineage import Job, PartitionRange
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.flows import load_graph, load_problems, readers_of
-from airflow_dq_provider.store.runs import load_reads, load_runs
+from airflow_dq_provider.store.flows import load_problems
+from airflow_dq_provider.store.runs import load_runs
+from airflow_dq_provider.store.subgraphs import load_graph
 from tests.engines import make_engine
 from tests.integration.listening import Listened, ask
+from tests.lineage.stored import readers_of, reads_of
 
 pytestmark = pytest.mark.engine
 
@@ -45,5 +45,5 @@ def test_hive_tells_which_literals_are_partition_values(request, monkeypatch):
     monkeypatch.setenv("AIRFLOW_CONN_REAL", engine.url.replace("hive://", "hiveserver2://"))
     table = engine.table({"name": "text", "dt": "text"}, [], partition_by=("dt",))
     listened(f"SELECT name FROM {table} WHERE dt BETWEEN '20260101' AND '20260131' AND name = 'x'").succeed()
-    [read] = ask(load_reads, Table("real", *table.split(".")), since=datetime(2026, 1, 1, tzinfo=UTC))
+    [read] = ask(reads_of, Table("real", *table.split(".")))
     assert read.ranges == (PartitionRange("dt", "20260101", "20260131"),)

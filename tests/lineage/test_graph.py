@@ -8,9 +8,9 @@ from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.lineage import Edge, Flow, Job
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.database import Store
-from airflow_dq_provider.store.flows import load_graph, save_flow
+from airflow_dq_provider.store.flows import save_flow
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs, save_jobs
-from airflow_dq_provider.store.subgraphs import load_subgraph
+from airflow_dq_provider.store.subgraphs import load_graph, load_subgraph
 
 RAW, CLEAN, DAILY, NAMES, COPY = (Table("wh", "db", name) for name in ("raw", "clean", "daily", "names", "copy"))
 CLEANING, SUMMING = Job("ods", "clean", "ingest"), Job("dws", "sum", "finance, ingest")
@@ -52,8 +52,8 @@ def summary(impact):
 
 
 def test_tables_come_nearest_first_and_within_the_depth(graph):
-    assert graph.downstream(RAW).tables == [CLEAN, DAILY, NAMES, COPY]
-    assert graph.downstream(RAW, depth=1).tables == [CLEAN]
+    assert graph.trace(Node(RAW), "downstream").tables == [CLEAN, DAILY, NAMES, COPY]
+    assert graph.trace(Node(RAW), "downstream", 1).tables == [CLEAN]
     assert graph.upstream(COPY).tables == [DAILY, CLEAN, RAW]
 
 
@@ -65,7 +65,7 @@ def test_a_column_is_traced_through_values_filters_and_self_reads(graph):
         ("db.raw.amount", "db.clean.cents", "column"),
         ("db.raw.state", "db.clean.cents", "filter"),
     }
-    assert graph.downstream(RAW, "state", depth=1).depths == {Node(RAW, "state"): 0, Node(CLEAN): 1}
+    assert graph.trace(Node(RAW, "state"), "downstream", 1).depths == {Node(RAW, "state"): 0, Node(CLEAN): 1}
 
 
 def test_a_table_reaches_columns_tasks_dags_and_owners(graph):
@@ -95,10 +95,10 @@ def test_a_filter_column_reaches_every_row_downstream(graph):
 
 
 def test_a_job_reaches_what_it_writes(graph):
-    impact = graph.impact_of_job(SUMMING)
+    impact = graph.impact_of_job(SUMMING, [DAILY])
     assert summary(impact) == [("daily", 0, ["running", "total"], True), ("copy", 1, [], True)]
     assert impact.jobs == [COPYING, REPORT]
-    assert graph.impact_of_job(REPORT).tables == []
+    assert graph.impact_of_job(REPORT, []).tables == []
 
 
 def test_an_unknown_table_reaches_nothing(graph):
@@ -128,4 +128,6 @@ def test_column_impact_is_reachability_in_any_graph(store, pairs):
         )
         near = LineageGraph(load_subgraph(connection, tables[:1], "upstream", depth=2))
         assert near.upstream(tables[0], "a", depth=2) == graph.upstream(tables[0], "a", depth=2)
-    assert {node for node in graph.downstream(tables[0], "a").depths if node.table != tables[0]} == expected
+    assert {
+        node for node in graph.trace(Node(tables[0], "a"), "downstream").depths if node.table != tables[0]
+    } == expected

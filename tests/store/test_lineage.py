@@ -14,11 +14,13 @@ from airflow_dq_provider.store import flows, runs
 from airflow_dq_provider.store.catalog import load_cached_table, save_catalog
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.gates import mark_rewritten
+from airflow_dq_provider.store.health_evidence import load_statements
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs, save_jobs
 from airflow_dq_provider.store.run_gates import assignments_in_run, latest_assignments
-from airflow_dq_provider.store.subgraphs import load_subgraph
+from airflow_dq_provider.store.subgraphs import load_graph, load_subgraph
 from tests.engines import engine_params
 from tests.gates import empty_store_url
+from tests.lineage.stored import readers_of, reads_of
 
 NOW = datetime(2026, 1, 2, 3, 4, 5, 678, tzinfo=UTC)
 
@@ -68,13 +70,12 @@ def test_changed_sql_replaces_only_its_own_jobs_edges(lab):
     assert lab.ask(flows.load_problems)[lab.job] == ["line 1: unclear"]
     lab.save(lab.b)
     assert lab.sources == [lab.b]
-    assert lab.ask(flows.readers_of, lab.a) == []
+    assert lab.ask(readers_of, lab.a) == []
     assert lab.job not in lab.ask(flows.load_problems)
 
     file = Job("", lab.name)
     lab.save(lab.a, job=file)
     assert lab.sources == [lab.a, lab.b]
-    assert lab.ask(flows.written_tables)[lab.target] == [file, lab.job]
     assert lab.ask(flows.tasks_writing, lab.target) == [lab.job]
 
 
@@ -92,13 +93,13 @@ def test_a_mapped_task_keeps_each_instances_edges_until_it_shrinks(lab):
 def test_instances_may_save_at_once(lab):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda index: lab.save([lab.a, lab.b][index % 2], map_index=index), range(8)))
-    assert len([edge for edge in lab.ask(flows.load_edges) if edge.job_id == lab.job.id]) == 2
+    assert len([edge for edge in lab.ask(load_graph).edges if edge.job_id == lab.job.id]) == 2
 
 
 def test_evidence_and_the_catalog_come_back_as_saved(lab):
     evidence = Evidence(lab.target, joins=1, join_keys=(((lab.a, "k"), (lab.b, "k")),), used=((lab.a, "x"),))
     lab.save(lab.a, lab.b, evidence=(evidence,))
-    assert lab.ask(flows.load_evidence, lab.target) == [evidence]
+    assert lab.ask(load_statements, {lab.target.id: lab.target}) == {lab.target.id: [evidence]}
 
     cached = CachedTable(("x", "dt"), ("dt",), NOW)
     with lab.store.write() as connection:
@@ -116,7 +117,7 @@ def test_runs_replace_themselves_and_only_successes_are_reads(lab):
     lab.save_runs(second)
 
     assert lab.ask(runs.load_runs, [lab.job]) == [replace(failed, scans=()), replace(second, scans=())]
-    assert lab.ask(runs.load_reads, lab.a, since=NOW) == [(lab.a, second.started_at, lab.job, scan.ranges, False)]
+    assert lab.ask(reads_of, lab.a) == [(lab.a, second.started_at, lab.job, scan.ranges, False)]
     assert lab.ask(runs.observed_since)[lab.name] == NOW
 
     with lab.store.write() as connection:
@@ -129,7 +130,7 @@ def test_a_subgraph_holds_what_a_table_reaches(lab, with_columns):
     lab.save(lab.a, lab.b)
     graph = lab.ask(load_subgraph, [lab.a], "downstream", with_columns=with_columns)
     assert (set(graph.tables.values()), list(graph.jobs.values())) == ({lab.a, lab.target}, [lab.job])
-    assert [("y" in edge.columns, edge.complete) for edge in graph.edges] == [(with_columns, with_columns)]
+    assert [("y" in edge.columns().targets, edge.complete) for edge in graph.edges] == [(with_columns, with_columns)]
     assert (lab.ask(flows.tables_read_by, lab.job), lab.ask(flows.tables_written_by, lab.job)) == (
         {lab.a, lab.b},
         {lab.target},
@@ -162,4 +163,4 @@ def test_a_forgotten_job_leaves_nothing(lab):
     assert vars(lab.ask(load_jobs, lab.name)[lab.job.id]) == vars(lab.job)
     with lab.store.write() as connection:
         forget_jobs(connection, [lab.job])
-    assert lab.sources == lab.ask(flows.writers_of, lab.target) == lab.ask(runs.load_reads, lab.a, since=NOW) == []
+    assert lab.sources == lab.ask(flows.tasks_writing, lab.target) == lab.ask(reads_of, lab.a) == []

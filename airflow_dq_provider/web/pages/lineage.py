@@ -1,6 +1,5 @@
 """The graph around a table: layers of neighbours, each cut to the few that most need looking at."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +7,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from fastapi import Query
 
-from airflow_dq_provider.model.lineage import StoredEdge
+from airflow_dq_provider.model.lineage import Direction, StoredEdge
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.browsing import tables_by_id
 from airflow_dq_provider.store.catalog import load_cached_table
-from airflow_dq_provider.store.neighbours import Direction, edges_from, jobs_by_id
 from airflow_dq_provider.store.standings import STATUSES, load_standings
+from airflow_dq_provider.store.subgraphs import edges_from, jobs_by_id
 from airflow_dq_provider.web.visit import Data, Id, Page, PageNumber, Reading, Text, Visit, table_data
 
 _TABLES_PER_LAYER = 12
@@ -167,9 +166,8 @@ def _join(walk: Walk, centre: str, nodes: list[Data]) -> list[Data]:
 
 def _column_pairs(edge: StoredEdge, direction: Direction) -> list[tuple[str | None, str | None]]:
     """Near and far columns. One that only decides the target's rows is paired with None."""
-    direct, indirect = json.loads(edge.columns)
-    pairs: list[tuple[str | None, str | None]] = [(source, target) for source in direct for target in direct[source]]
-    pairs += [(source, None) for source in indirect]
+    columns = edge.columns()
+    pairs: list[tuple[str | None, str | None]] = [*columns.pairs, *((source, None) for source in columns.indirect)]
     return pairs if direction == "downstream" else [(target, source) for source, target in pairs]
 
 

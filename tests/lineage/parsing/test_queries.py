@@ -137,5 +137,5 @@ def test_the_schema_is_asked_once_and_only_when_needed(parse):
 
 
 def test_a_bare_query_has_outputs(parse):
-    outputs = parse("select a as n, b + 1 from s").outputs
+    outputs = parse("select a as n, b + 1 from s").statements[0].outputs
     assert [(each.name, set(map(str, each.sources))) for each in outputs] == [("n", {"s.a"}), ("", {"s.b"})]
