@@ -1,5 +1,6 @@
 """Types, values and partitions that real warehouses have and tidy examples lack."""
 
+import uuid
 from datetime import date, datetime
 
 import pytest
@@ -167,3 +168,16 @@ def test_a_partition_too_long_for_the_store_is_refused_before_it_is_checked(sqli
     table = sqlite.table({"p": "text"}, [("x" * 300,)])
     with pytest.raises(UsageError, match="a partition has at most 250 characters"):
         check(sqlite, table, {"check": "row_count"}, partition="p=" + "x" * 300)
+
+
+def test_rows_that_a_policy_hides_are_not_taken_for_good(postgres):
+    table, role = postgres.table({"v": "int"}, [(1,), (None,)]), f"reader_{uuid.uuid4().hex}"
+    postgres.run(
+        f"CREATE ROLE {role}; GRANT pg_read_all_data TO {role};"
+        f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON {table} USING (v = 1)"
+    )
+    rule = {"check": "null_count", "column": "v"}
+    monitor = {"table": table, "rules": [rule, rule | {"name": "seen", "flags": "SET row_security = on"}]}
+    whole, seen = run_checks(monitor, url=f"{postgres.url}?options=-crole%3D{role}", trial=True).results
+    assert (whole.status, seen.status, seen.rows) == ("error", "pass", 1)
+    assert "row-level security" in whole.message

@@ -67,6 +67,9 @@ class PostgresSession(Session):
         for name, loader in _TIME_LOADERS.items():
             self.connection.adapters.register_loader(name, loader)
         self._settings = ["SET LOCAL standard_conforming_strings = on", "SET LOCAL DateStyle = ISO"]
+        # Under a row-level policy a query then fails, where it would have checked only the rows that it may see.
+        has_policies = self.connection.info.server_version >= 90500
+        self._unless_flagged = ["SET LOCAL row_security = off"] * has_policies
         # Servers before 14, and those on Windows, refuse it.
         with suppress(psycopg.ProgrammingError, psycopg.DataError):
             self.connection.execute(f"{_WATCH_CLIENT}; SELECT 1")
@@ -79,7 +82,13 @@ class PostgresSession(Session):
 
     def query(self, sql: str, max_rows: int | None) -> list[Row]:
         try:
-            opening = ["BEGIN", *self.purpose.flags, *self._settings, "SET TRANSACTION READ ONLY"]
+            opening = [
+                "BEGIN",
+                *self._unless_flagged,
+                *self.purpose.flags,
+                *self._settings,
+                "SET TRANSACTION READ ONLY",
+            ]
             self.connection.execute("\n;".join(opening))
             # Streaming takes one statement only, and unlike a declared cursor it allows parallel plans.
             with closing(self.connection.cursor().stream(sql)) as rows:
