@@ -7,6 +7,7 @@ from datetime import date, datetime
 from airflow_dq_provider.alerts.alert import AlertContext
 from airflow_dq_provider.alerts.wording import Wording, subject
 from airflow_dq_provider.model.health import display_score
+from airflow_dq_provider.model.table import digest
 from airflow_dq_provider.rules.notify import LATE
 
 
@@ -84,7 +85,9 @@ def health_notice(
         lines += [say("health_fix", table=table, points=f"{points:.1f}", fix=fix) for table, points, fix in fixes]
         return [say("health_title", day=day), *(lines or [say("health_quiet")])]
 
-    return Notice(kind="health", key=day.isoformat(), write=write, context=AlertContext(link=link))
+    # A second run of the day is worth another digest only if it could read other tables than the first.
+    key = digest(day.isoformat(), *sorted(unreachable))
+    return Notice(kind="health", key=key, write=write, context=AlertContext(link=link))
 
 
 def trial_notice() -> Notice:

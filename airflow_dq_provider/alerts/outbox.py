@@ -59,8 +59,7 @@ def enqueue(
             for result in sorted(findings, key=gravity)
         }
         recovered = [rule for rule in gravest if is_current and rule in passed and rule in earlier]
-        # Outside gates, a rule that this report lacks may belong to another monitor of the same file.
-        removed = earlier.keys() - gravest.keys() if gate and is_current else set()
+        removed = earlier.keys() - gravest.keys() if is_current else set()
         save_announcements(connection, subject, made, [*recovered, *removed])
         if not (findings or recovered):
             continue

@@ -40,7 +40,7 @@ class CheckEvidence:
         ids = [table.id for table in monitors]
         headings = health_evidence.headings_by_table(self._connection, ids, (self._since, self._at))
         latest = {
-            key: last_words(self._connection, _latest_cycle(its_headings), lambda heading: heading.partition)
+            key: last_words(_latest_cycle(its_headings), lambda heading: heading.partition)
             for key, its_headings in headings.items()
         }
         results = health_evidence.load_results(self._connection, [one.id for cycle in latest.values() for one in cycle])

@@ -37,6 +37,7 @@ class Heading(NamedTuple):
     dag_id: str | None
     task_id: str | None
     map_index: int
+    try_number: int | None
     monitor_id: str | None
 
     @property
@@ -118,12 +119,12 @@ def load_findings(
     }
 
 
-def rule_statuses(connection: sa.Connection, report_ids: Collection[str]) -> dict[str, dict[str, Status]]:
-    """Return each report's rules, in order. Rules that share a name have the worst of their statuses."""
-    query = sa.select(*results.c["report_id", "rule", "status"]).where(results.c.report_id.in_(list(report_ids)))
-    found: dict[str, dict[str, Status]] = defaultdict(dict)
-    for report_id, rule, status in connection.execute(query.order_by(results.c.position)):
-        found[report_id][rule] = worst([Status(status), found[report_id].get(rule, Status.PASS)])
+def rule_statuses(connection: sa.Connection, report_ids: Collection[str]) -> dict[str, Status]:
+    """Return the worst status of each rule's name in these reports, in the rules' order."""
+    query = sa.select(*results.c["rule", "status"]).where(results.c.report_id.in_(list(report_ids)))
+    found: dict[str, Status] = {}
+    for rule, status in connection.execute(query.order_by(results.c.position, results.c.rule)):
+        found[rule] = worst([Status(status), found.get(rule, Status.PASS)])
     return found
 
 

@@ -8,14 +8,12 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from airflow_dq_provider.model.gate_state import PartitionState
-from airflow_dq_provider.model.result import worst
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.browsing import (
     Heading,
     Readable,
     load_headings,
     may_read,
-    rule_statuses,
     touched_by_others,
     was_checked,
 )
@@ -99,27 +97,11 @@ def last_watched(connection: sa.Connection) -> datetime | None:
     return until
 
 
-def last_words(
-    connection: sa.Connection, headings: Sequence[Heading], subject: Callable[[Heading], Hashable]
-) -> list[Heading]:
-    """Drop the reports that a later one on the same subject has replaced.
-
-    A gate replaces all that it said. Outside gates, one file may hold several monitors of a partition, so there a
-    report stands for those of its rules that no later one has.
-    """
-    groups = defaultdict(list)
-    for heading in sorted(headings, key=lambda heading: heading.checked_at, reverse=True):
-        groups[heading.table_id, heading.checker, subject(heading)].append(heading)
-    kept = {group[0].id: group[0] for group in groups.values()}
-    contested = [group for group in groups.values() if len(group) > 1 and not group[0].dag_id]
-    statuses = rule_statuses(connection, [heading.id for group in contested for heading in group])
-    for group in contested:
-        covered: set[str] = set()
-        for heading in group:
-            if own := [status for rule, status in statuses[heading.id].items() if rule not in covered]:
-                kept[heading.id] = heading._replace(status=worst(own).value)
-            covered.update(statuses[heading.id])
-    return [kept[heading.id] for heading in headings if heading.id in kept]
+def last_words(headings: Sequence[Heading], subject: Callable[[Heading], Hashable]) -> list[Heading]:
+    """Drop the reports that a later one by the same checker on the same subject has replaced."""
+    in_order = sorted(headings, key=lambda heading: heading.checked_at)
+    kept = set({(it.table_id, it.checker, subject(it)): it.id for it in in_order}.values())
+    return [heading for heading in headings if heading.id in kept]
 
 
 def _only_readable(connection: sa.Connection, entries: Iterable[Late], readable: Readable) -> list[Late]:
@@ -162,7 +144,7 @@ def _latest_reports(
             last = sa.select(reports.c.table_id, sa.func.max(reports.c.scheduled_at)).group_by(reports.c.table_id)
             of_others = connection.execute(last.where(*recent, ~may_read(readable)))
             hidden.update(table_id for table_id, time in of_others if time > cutoffs[table_id])
-    return last_words(connection, found, lambda heading: heading.partition), hidden
+    return last_words(found, lambda heading: heading.partition), hidden
 
 
 def _of_last_runs(newest_first: Iterable[Heading]) -> Iterable[Heading]:

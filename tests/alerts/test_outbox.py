@@ -6,6 +6,7 @@ import pytest
 
 from airflow_dq_provider.alerts.alert import AlertContext
 from airflow_dq_provider.alerts.notices import health_notice
+from airflow_dq_provider.alerts.outbox import enqueue_notice
 from airflow_dq_provider.store.alerts import report_deliveries
 from tests.alerts.samples import announce, notifier_for, report, result, subscription, waiting
 
@@ -105,3 +106,11 @@ def test_a_notice_is_sent_once(robot, store):
     for _ in range(2):
         notifier_for(robot.connection).tell(store, notice, [subscription(robot)])
     assert robot.texts == ["[Data quality] Table health on 2026-01-02\nFell from 90.0 to 71.5: ods.orders"]
+
+
+def test_a_digest_that_could_score_nothing_does_not_use_up_the_day(robot, store):
+    for unreachable in (["ods in warehouse"], ["ods in warehouse"], []):
+        notice = health_notice(date(2026, 1, 2), falls=[], fixes=[], unreachable=unreachable)
+        with store.write() as connection:
+            enqueue_notice(connection, notice, [subscription(robot)])
+    assert len(waiting(store)) == 2

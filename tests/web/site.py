@@ -80,11 +80,13 @@ class Site:
         with self.store.write() as connection:
             return place, begin_gate(connection, assignment, gate, Roster())
 
-    def report(self, number, *results, of=ORDERS, gate=GATE, partition=None):
+    def report(self, number, *results, of=ORDERS, gate=GATE, partition=None, monitor_id=None):
         """A gate's report for the day of that number."""
         place, ticket = self.begin(number, of, gate, partition)
         attempt = gate and Attempt(gate, f"run {number}", 1)
-        report = Report(**place, results=results or (result(),), conn_id="warehouse", attempt=attempt)
+        report = Report(
+            **place, results=results or (result(),), conn_id="warehouse", attempt=attempt, monitor_id=monitor_id
+        )
         with self.store.write() as connection:
             save_report(connection, report)
             if ticket:

@@ -140,15 +140,15 @@ def test_one_partitions_pass_does_not_hide_anothers_failure_in_the_same_run(site
     assert (page["status"], page["rules"][0]["status"]) == ("orange", "orange")
 
 
-def test_outside_gates_only_the_same_rule_replaces_a_failure(site):
+def test_outside_gates_only_the_same_monitor_replaces_a_failure(site):
     def statuses():
         page = site.json(TABLE, days=1)
         return {page["status"], page["rules"][0]["status"], page["grid"]["rows"][0]["cells"][0]["status"]}
 
-    site.report(1, result("red", rule="nulls"), result(rule="since removed"), gate=None)
-    site.report(1, result(rule="of another file"), gate=None)
-    assert statuses() == {"red"}
-    site.report(1, result(rule="nulls"), gate=None)
+    red = site.report(1, result("red"), result("red", rule="since removed"), gate=None, monitor_id="north")
+    site.report(1, gate=None, monitor_id="south")
+    assert (statuses(), site.json(f"/results/{red.id}")["later_report_id"]) == ({"red"}, None)
+    site.report(1, gate=None, monitor_id="north")
     assert statuses() == {"pass"}
 
 
@@ -227,6 +227,19 @@ def test_a_tasks_address_leads_to_its_last_result(site):
     assert "its log" in site.html("/task", **task, map_index=3)
     site.report(1, partition="dt=20251231")
     assert site.client.get("/task", params=task).url.path == "/task"
+    assert "The list ends before this page" in site.html("/task", **task, page=2)
+
+
+def test_a_task_that_did_not_run_shows_what_blocks_its_run(site):
+    red = site.report(1, result("red"))
+    site.report(2, result("red"))
+    task = {"dag_id": "orders", "run_id": "run 1", "task_id": "further_down"}
+    assert [report["id"] for report in site.json("/task", **task)["blocking_in_run"]] == [red.id]
+    site.sign_in(reads={"another"})
+    assert site.json("/task", **task)["blocking_in_run"] == []
+    site.sign_in()
+    site.report(1)
+    assert site.json("/task", **task)["blocking_in_run"] == []
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 from airflow_dq_provider.model.gate_state import PartitionState, Standing
 from airflow_dq_provider.model.health import COMPANY
-from airflow_dq_provider.store.browsing import Heading, load_findings, load_headings, may_read
+from airflow_dq_provider.store.browsing import load_findings, load_headings, may_read
 from airflow_dq_provider.store.gate_states import held_partitions
-from airflow_dq_provider.store.standings import is_readable, last_watched, readable_lateness
+from airflow_dq_provider.store.standings import is_readable, last_watched, last_words, readable_lateness
 from airflow_dq_provider.web.pages.health import group_summary
 from airflow_dq_provider.web.pages.partitions import state_data
 from airflow_dq_provider.web.pages.reports import IS_PROBLEM, describe_reports, findings_data
@@ -50,10 +50,8 @@ def overview_page(visit: Visit, page: PageNumber = 1) -> Data:
 
 def _recent_problems(visit: Reading) -> list[Data]:
     """A gate that was retried or resumed is listed once for its cycle."""
-    newest: dict[object, Heading] = {}
-    for heading in load_headings(visit.connection, may_read(visit.readable), IS_PROBLEM, limit=_RECENT * 10):
-        newest.setdefault((heading.table_id, heading.cycle, heading.checker), heading)
-    return describe_reports(visit, list(newest.values())[:_RECENT])
+    found = load_headings(visit.connection, may_read(visit.readable), IS_PROBLEM, limit=_RECENT * 10)
+    return describe_reports(visit, last_words(found, lambda heading: heading.cycle)[:_RECENT])
 
 
 def _blocking_report(visit: Reading, state: PartitionState) -> str | None:

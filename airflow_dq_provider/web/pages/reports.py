@@ -17,6 +17,7 @@ from airflow_dq_provider.store.browsing import (
     tables_by_id,
 )
 from airflow_dq_provider.store.result_tables import reports
+from airflow_dq_provider.store.standings import last_words
 from airflow_dq_provider.web.visit import Data, Page, PageNumber, Reading, Text, Visit, table_data
 
 IS_PROBLEM = reports.c.status.in_([Status.RED.value, Status.ERROR.value, Status.ORANGE.value])
@@ -26,6 +27,7 @@ _STATUS_FILTERS: dict[str, Condition] = {
     "pass": reports.c.status.not_in([status.value for status in Status if status is not Status.PASS]),
 }
 _FINDINGS_SHOWN = 2
+_MOST_IN_RUN, _BLOCKING_SHOWN = 1000, 10
 
 
 def results_page(
@@ -61,7 +63,8 @@ def task_page(
 ) -> Data:
     """Every try's reports. A try has several when its run names several partitions."""
     task = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id, "map_index": map_index}
-    return list_reports(visit, Page(page), *(reports.c[name] == value for name, value in task.items())) | {"task": task}
+    own = list_reports(visit, Page(page), *(reports.c[name] == value for name, value in task.items()))
+    return own | {"task": task, "blocking_in_run": [] if own["reports"] else _blocking_in_run(visit, dag_id, run_id)}
 
 
 def only_report(data: Data) -> str | None:
@@ -69,6 +72,14 @@ def only_report(data: Data) -> str | None:
     found = data["reports"]
     is_one = data["paging"]["page"] == 1 and len({(report["table_id"], report["partition"]) for report in found}) == 1
     return str(found[0]["id"]) if is_one else None
+
+
+def _blocking_in_run(visit: Reading, dag_id: str, run_id: str) -> list[Data]:
+    """What may have kept a gate from running."""
+    of_run = reports.c.dag_id == dag_id, reports.c.run_id == run_id
+    found = load_headings(visit.connection, may_read(visit.readable), *of_run, limit=_MOST_IN_RUN)
+    blocking = [it for it in last_words(found, lambda heading: heading.partition) if it.blocked and not it.released]
+    return describe_reports(visit, blocking[:_BLOCKING_SHOWN])
 
 
 def list_reports(visit: Reading, page: Page, *conditions: Condition) -> Data:

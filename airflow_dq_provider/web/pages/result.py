@@ -21,12 +21,10 @@ def result_page(visit: Visit, report_id: Id, page: PageNumber = 1) -> Data:
     shown = paging.of(sorted(report.results, key=lambda result: (not result.blocks, -result.status.severity)))
     # Hundreds of results may share one long query, so each is given once.
     queries = {sql: at for at, sql in enumerate(dict.fromkeys(sql for result in shown for sql in result.sql))}
-    attempt = report.attempt
     return {
         **headings[0]._asdict(),
         **table_data(report.table),
-        "run_id": attempt and attempt.run_id,
-        "try_number": attempt and attempt.try_number,
+        "run_id": report.attempt and report.attempt.run_id,
         "seconds": report.seconds,
         "later_report_id": _later_report(visit, report),
         "results": [result.to_dict() | {"sql": [queries[sql] for sql in result.sql]} for result in shown],
@@ -43,8 +41,8 @@ def delivery_data(delivery: Delivery) -> Data:
 
 
 def _later_report(visit: Reading, report: Report) -> str | None:
-    """The newest report of the same gate on the same partition, if this one is not it."""
-    gate = vars(report.attempt.gate) if report.attempt else {"dag_id": None}
+    """The newest report of the same gate or monitor on the same partition, if this one is not it."""
+    gate = vars(report.attempt.gate) if report.attempt else {"dag_id": None, "monitor_id": report.monitor_id}
     same = {"table_id": report.table.id, "partition_key": report.partition.key, **gate}
     conditions = [reports.c[name] == value for name, value in same.items()]
     later = load_headings(visit.connection, *conditions, reports.c.checked_at > report.checked_at, limit=1)

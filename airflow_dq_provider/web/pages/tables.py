@@ -1,13 +1,12 @@
 """The list of tables, and one table's page."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Annotated, Literal
 
 from fastapi import Query, Request
 
-from airflow_dq_provider.model.result import Status, worst
+from airflow_dq_provider.model.result import Status
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.store.alerts import destinations_told
 from airflow_dq_provider.store.browsing import (
@@ -82,7 +81,7 @@ def table_page(
     conn_ids = {heading.conn_id for heading in history if heading.conn_id}
     spellings = {str(table), *table_spellings(connection, [heading.id for heading in standing.latest])}
     monitors = [] if is_of_others else request.app.state.monitors.of(spellings, conn_ids)
-    by_cycle = last_words(connection, history, lambda heading: heading.cycle)
+    by_cycle = last_words(history, lambda heading: heading.cycle)
     late = {entry.state.partition.key: entry for entry in standing.late}
     held = {state.partition.key: state for state in [*standing.held, *(entry.state for entry in standing.late)]}
     return {
@@ -104,22 +103,12 @@ def table_page(
     }
 
 
-def _present_statuses(visit: Reading, latest: Sequence[Heading]) -> dict[str, Status]:
-    """Each rule's last status. Where gates or partitions share a rule's name, the worst."""
-    by_report = rule_statuses(visit.connection, [heading.id for heading in latest])
-    last: dict[str, dict[object, Status]] = defaultdict(dict)
-    for heading in sorted(latest, key=lambda heading: heading.checked_at):
-        for rule, status in by_report[heading.id].items():
-            last[rule][heading.checker, heading.partition] = status
-    return {rule: worst(statuses.values()) for rule, statuses in last.items()}
-
-
 def _rules(
     visit: Reading, monitors: Sequence[Monitor], latest: Sequence[Heading], history: Sequence[Heading], paging: Page
 ) -> Data:
     """The rules of the table's files, and those that operators checked last. The worst come first."""
     declared = {str(rule.name): rule for monitor in monitors for rule in monitor.rules}
-    statuses = _present_statuses(visit, latest)
+    statuses = rule_statuses(visit.connection, [heading.id for heading in latest])
     names = sorted(dict.fromkeys([*declared, *statuses]), key=lambda name: -statuses.get(name, Status.PASS).severity)
     rules = []
     for name, found in load_rule_results(visit.connection, history, paging.of(names), _MOST_POINTS).items():
