@@ -16,6 +16,7 @@ from airflow_dq_provider.lineage.exports import neo4j_files, openlineage_events
 from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
 from airflow_dq_provider.model.report_text import printable
+from airflow_dq_provider.model.spreadsheets import as_cell
 from airflow_dq_provider.store.catalog import load_cached_table
 from airflow_dq_provider.store.flows import load_problems
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs
@@ -50,7 +51,7 @@ def export(arguments: Namespace) -> None:
             arguments.output.mkdir(parents=True, exist_ok=True)
             for name, rows in neo4j_files(graph).items():
                 with Path(arguments.output, name).open("w", encoding="utf-8", newline="") as file:
-                    csv.writer(file).writerows([_spreadsheet_text(cell) for cell in row] for row in rows)
+                    csv.writer(file).writerows([as_cell(printable(cell)) for cell in row] for row in rows)
             return
         events = openlineage_events(graph, namespace=arguments.namespace, at=datetime.now(UTC))
         text = "".join(json.dumps(event) + "\n" for event in events)
@@ -101,8 +102,3 @@ def require_column(connection: sa.Connection, graph: LineageGraph, node: Node) -
     if node.column not in known:
         hint = nearest_spelling(node.column, known) or ": ask about the whole table"
         raise UsageError(f"lineage knows no column '{node.column}' of {node.table}{hint}")
-
-
-def _spreadsheet_text(cell: str) -> str:
-    """A name must not be taken for a formula."""
-    return "'" * cell.startswith(("=", "+", "-", "@")) + printable(cell)

@@ -12,10 +12,10 @@ from airflow_dq_provider.cli.output import print_json
 from airflow_dq_provider.integration.connections import find_connection
 from airflow_dq_provider.integration.lineage_catalog import StoredCatalog
 from airflow_dq_provider.integration.lineage_sources import lineage_source, unreachable_source
-from airflow_dq_provider.lineage.files import SCRIPT_SUFFIXES, LoggedQuery, find_files, read_log, read_text
+from airflow_dq_provider.lineage.files import SCRIPT_SUFFIXES, LoggedQuery, find_files, read_log, read_script
 from airflow_dq_provider.lineage.flow import Findings
+from airflow_dq_provider.lineage.parsing.syntax import find_dialect
 from airflow_dq_provider.lineage.work import Piece, Script, Work
-from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.lineage import Flow, Job, Run
 from airflow_dq_provider.model.report_text import printable
 from airflow_dq_provider.model.table import digest
@@ -35,6 +35,7 @@ class _Imported:
 
 
 def import_files(arguments: Namespace) -> None:
+    find_dialect(arguments.dialect)
     files = find_files(arguments.path)
     with opened_store() as store:
         source = _source(arguments)
@@ -52,30 +53,26 @@ def import_files(arguments: Namespace) -> None:
             for file in files:
                 if file.suffix.lower() in SCRIPT_SUFFIXES:
                     name = Path(prefix, file.relative_to(arguments.path)).as_posix()
-                    flow = imported.flows[Job("", name)] = examine(read_text(file)).flow
+                    flow = imported.flows[Job("", name)] = examine(read_script(file)).flow
                     imported.problems += [f"{file}: {problem}" for problem in flow.problems]
                 else:
-                    for query in read_log(file):
+                    if not (queries := read_log(file)):
+                        imported.problems.append(f"{file}: it holds no query")
+                    for query in queries:
                         _add_query(imported, file, query, examine(query.sql))
         with store.write() as connection:
             earlier = [job for job in load_jobs(connection, "").values() if job.task_id.startswith(f"{prefix}/")]
-            forget_jobs(connection, set(earlier) - imported.flows.keys())
+            gone = sorted(set(earlier) - imported.flows.keys())
+            forget_jobs(connection, gone)
             save_jobs(connection, imported.flows)
             for job, flow in imported.flows.items():
                 save_flow(connection, job, flow)
             save_runs(connection, imported.runs)
             catalog.save(connection)
-    _print_summary(arguments, len(files), imported)
+    _print_summary(arguments, len(files), imported, gone)
 
 
 def _source(arguments: Namespace) -> Source:
-    if arguments.dialect:
-        from sqlglot import Dialect
-
-        try:
-            Dialect.get_or_raise(arguments.dialect)
-        except ValueError as error:
-            raise UsageError(f"--dialect: {error}") from None
     if arguments.url:
         from airflow_dq_provider.warehouses.urls import source_from_url
 
@@ -109,7 +106,7 @@ def _add_query(imported: _Imported, file: Path, query: LoggedQuery, findings: Fi
     )
 
 
-def _print_summary(arguments: Namespace, files: int, imported: _Imported) -> None:
+def _print_summary(arguments: Namespace, files: int, imported: _Imported, gone: list[Job]) -> None:
     flows = imported.flows.values()
     counts: Mapping[str, int] = {
         "files": files,
@@ -118,8 +115,8 @@ def _print_summary(arguments: Namespace, files: int, imported: _Imported) -> Non
         "edges": len({(edge.source, edge.target) for flow in flows for edge in flow.edges}),
     }
     if arguments.json:
-        print_json({**counts, "problems": imported.problems})
+        print_json({**counts, "problems": imported.problems, "forgotten": list(map(str, gone))})
         return
-    for problem in imported.problems:
-        print(printable(problem))
+    for line in (*imported.problems, *(f"Forgot {job}, which is not in this folder" for job in gone)):
+        print(printable(line))
     print(", ".join(f"{name}: {count}" for name, count in {**counts, "problems": len(imported.problems)}.items()))

@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from airflow_dq_provider.lineage.parsing.limits import MAX_SCRIPT_CHARACTERS
 from airflow_dq_provider.model.errors import UsageError
+from airflow_dq_provider.model.values import parse_time, to_zone
 
 SCRIPT_SUFFIXES = (".sql", ".hql")
 LOG_SUFFIXES = (".csv", ".jsonl")
@@ -35,11 +37,17 @@ def find_files(path: Path) -> list[Path]:
     raise UsageError(f"{path}: found no file that ends in {', '.join(suffixes)}")
 
 
-def read_text(path: Path) -> str:
+def read_script(path: Path) -> str:
+    """Of a script that is too long, read only enough for the parser to refuse it."""
+    return read_text(path, MAX_SCRIPT_CHARACTERS + 1)
+
+
+def read_text(path: Path, most_characters: int | None = None) -> str:
     try:
         if path.stat().st_size > _MOST_MEGABYTES * 1_000_000:
             raise UsageError(f"{path} is larger than {_MOST_MEGABYTES} MB: split it")
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(most_characters)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text") from None
     except OSError as error:
@@ -50,9 +58,10 @@ def read_text(path: Path) -> str:
 
 
 def read_log(path: Path) -> list[LoggedQuery]:
-    """Return the queries, oldest first. A time without a zone is in UTC."""
+    """Return the queries, oldest first. A time without a zone is in UTC, and a record with no SQL is left out."""
     records = _csv_records(path) if path.suffix.lower() == ".csv" else _json_records(path)
-    return sorted((_query(record, f"{path}:{line}") for line, record in records), key=lambda query: query.at)
+    queries = (_query(record, f"{path}:{line}") for line, record in records)
+    return sorted(filter(None, queries), key=lambda query: query.at)
 
 
 def _csv_records(path: Path) -> Iterator[tuple[int, Any]]:
@@ -61,6 +70,8 @@ def _csv_records(path: Path) -> Iterator[tuple[int, Any]]:
     delimiter = max(",;\t", key=text.partition("\n")[0].count)
     reader = csv.DictReader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
+        if text and {name.strip().lower() for name in reader.fieldnames or ()}.isdisjoint(_SQL_FIELDS):
+            raise UsageError(f"{path}: its first line must be the header, with 'sql' and 'time'")
         for record in reader:
             if None in record:
                 raise UsageError(f"{path}:{reader.line_num} has more fields than the header: put the SQL in quotes")
@@ -76,19 +87,19 @@ def _json_records(path: Path) -> Iterator[tuple[int, Any]]:
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError):
-                raise UsageError(f"{path}:{number} is not JSON") from None
+                raise UsageError(f"{path}:{number} is not JSON: give each query as an object on one line") from None
 
 
-def _query(record: Any, place: str) -> LoggedQuery:
+def _query(record: Any, place: str) -> LoggedQuery | None:
     fields = {name.strip().lower(): value for name, value in record.items()} if isinstance(record, dict) else {}
     sql, time = _first(fields, _SQL_FIELDS), _first(fields, _TIME_FIELDS)
+    if not sql and any(name in fields and isinstance(fields[name], str | None) for name in _SQL_FIELDS):
+        return None
     if not (sql and time):
         raise UsageError(f"{place} needs the fields 'sql' and 'time', each with text")
-    try:
-        at = datetime.fromisoformat(time.removesuffix(" UTC"))
-        at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise UsageError(f"{place}: its time is not like 2026-01-02T03:00:00+08:00") from None
+    if not (at := parse_time(time.removesuffix(" UTC"))):
+        raise UsageError(f"{place}: its time is not like 2026-01-02T03:00:00+08:00")
+    at = to_zone(at, UTC) if at.tzinfo else at.replace(tzinfo=UTC)
     return LoggedQuery(sql, at, _first(fields, _USER_FIELDS))
 
 

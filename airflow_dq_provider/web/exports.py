@@ -2,21 +2,19 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 
 from fastapi import APIRouter, Response
 
 from airflow_dq_provider.model.health import DIMENSIONS, GROUPINGS, grade
+from airflow_dq_provider.model.spreadsheets import as_cell
 from airflow_dq_provider.store.health import ranked_rows
 from airflow_dq_provider.web.pages.health import Selected, fixes_data, ranking
 from airflow_dq_provider.web.visit import Data, Visit
 
 router = APIRouter()
 _MOST_FIXES = 1000
-# Where a spreadsheet could start a formula. Some locales split cells at a semicolon, whatever the quotes say.
-_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
 @router.get("/health.csv")
@@ -47,10 +45,6 @@ def export_ranking(visit: Visit, selection: Selected) -> Response:
 def export_fixes(visit: Visit, selection: Selected) -> Response:
     columns = ("table", "warehouse", "owner", "feature", "evidence", "fix", "points", "company_points")
     return _download_records("health-fixes", columns, fixes_data(visit, selection, _MOST_FIXES))
-
-
-def as_cell(value: object) -> object:
-    return _FORMULA_START.sub(r"\1'", value) if isinstance(value, str) else value
 
 
 def _download_records(name: str, columns: Sequence[str], records: Iterable[Data]) -> Response:

@@ -115,7 +115,9 @@ def test_a_bad_name_is_explained(dq, folder, arguments, message):
 def test_importing_again_drops_what_is_gone_and_reports_what_is_unclear(dq, folder):
     (folder / "daily" / "sum.hql").unlink()
     (folder / "bad.sql").write_text("\nINSERT INTO (((")
-    assert "bad.sql: line 2" in dq("lineage", "import", folder, "--warehouse", "wh")
+    (folder / "empty.jsonl").write_text("")
+    output = dq("lineage", "import", folder, "--warehouse", "wh", "--dialect", "maxcompute")
+    assert all(text in output for text in ("bad.sql: line 2", "Forgot wh:etl/daily/sum.hql", "holds no query"))
     assert "dws.sales" not in dq("impact", "ods.orders")
     assert [entry["job"] for entry in json.loads(dq("lineage", "problems", "--json"))["problems"]] == ["wh:etl/bad.sql"]
 
@@ -132,7 +134,11 @@ def test_a_warehouse_resolves_stars(dq, tmp_path):
     [
         ("log.csv", '\ufeffTime,User,SQL\r\n2026-01-02 08:00+08:00,bi,"SELECT a, b\r\nFROM db.t"\r\n'),
         ("log.csv", "user; time; sql\n;;\n \nbi ; 2026-01-02 00:00:00.000 UTC; SELECT a, b FROM db.t"),
-        ("log.jsonl", '{"query": "SELECT a FROM db.t", "start_time": "2026-01-02T00:00", "user": "bi"}\n\n'),
+        ("log.csv", "sql,time,user\n,,bi\nSELECT a FROM db.t,2026/01/02 00:00:00,bi"),
+        (
+            "log.jsonl",
+            '{"sql": null}\n{"query": "SELECT a FROM db.t", "start_time": "2026-01-02T00:00", "user": "bi"}\n\n',
+        ),
     ],
 )
 def test_a_query_log_gives_reads_once(dq, tmp_path, name, text):
@@ -151,6 +157,7 @@ def test_a_query_log_gives_reads_once(dq, tmp_path, name, text):
         ("a.sql", "SELECT 1".encode("utf-16"), "not UTF-8"),
         ("a.csv", b"sql,time\nSELECT a, b FROM t,2026-01-02", "a.csv:2 has more fields"),
         ("a.csv", b"sql,time\nSELECT 1,yesterday", "a.csv:2: its time"),
+        ("a.csv", b"sep=;\nsql;time\nSELECT 1;2026-01-02", "its first line must be the header"),
         ("a.jsonl", b"[]", "a.jsonl:1 needs"),
         ("a.jsonl", b"{", "a.jsonl:1 is not JSON"),
         ("a.txt", b"", "found no file"),

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from airflow_dq_provider.model.health import Feature, Problem
 from airflow_dq_provider.model.report import Gate
+from airflow_dq_provider.model.spreadsheets import as_cell
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.alerts import Destination, add_alert
 from airflow_dq_provider.store.health_runs import save_problems
-from airflow_dq_provider.web.exports import as_cell
 from tests.web.site import ORDERS, result
 
 MARKUP = "\"' planted><planted>{{7*7}}"

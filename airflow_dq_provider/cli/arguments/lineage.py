@@ -21,7 +21,7 @@ def add_lineage_commands(commands: Any) -> None:
         trace.add_argument("--format", choices=["tree", "json", "mermaid"], default="tree")
         add_conn_id_of_table(trace)
 
-    parse = add_command(lineage, "parse", "parse:parse", "Show the lineage of SQL files, and store nothing")
+    parse = add_command(lineage, "parse", "lineage_parse:parse", "Show the lineage of SQL files, and store nothing")
     parse.add_argument("files", nargs="+", type=Path, metavar="FILE")
     parse.add_argument("--dialect", help="the SQL dialect, such as hive, spark, trino, postgres or mysql")
     parse.add_argument("--schema", type=Path, metavar="FILE", help="JSON that gives each table its columns, in order")

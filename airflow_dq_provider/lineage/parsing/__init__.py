@@ -1,1 +1,1 @@
-"""The SQL lineage parser. Its one door is ``airflow_dq_provider.lineage.parse_lineage``."""
+"""The parser behind ``parse_lineage``. Other packages use only ``syntax``, to get a statement's tree safely."""

@@ -4,17 +4,20 @@ The parser is compiled, so deep recursion ends the process instead of raising, a
 backtracks, which takes exponential time on two kinds of valid SQL. Those are respelled here.
 """
 
+import re
 import threading
 from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
-from itertools import compress
+from itertools import accumulate, compress
 from typing import TypeVar
 
+from sqlglot import Dialect
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_dq_provider.lineage.parsing.limits import MAX_CHAIN, MAX_DEPTH, too_deep
+from airflow_dq_provider.lineage.parsing.splitting import quoted_pattern
 
 _T = TokenType
 _CLOSERS = {_T.L_PAREN: _T.R_PAREN, _T.L_BRACKET: _T.R_BRACKET, _T.L_BRACE: _T.R_BRACE, _T.CASE: _T.END}
@@ -26,6 +29,7 @@ _RECURSIVE = frozenset((_T.FROM, _T.WITH, _T.CREATE, _T.DESCRIBE, _T.COLON_EQ, _
 _BRANCHES = frozenset((_T.UNION, _T.EXCEPT, _T.INTERSECT))
 _WATCHED = frozenset((*_CLOSERS, *_CLOSING, *_RECURSIVE, *_BRANCHES, _T.JOIN, _T.ON, _T.USING, _T.LT, _T.GT, _T.DOT))
 _TOLERATED = 3
+_LONG_STATEMENT = 50_000
 _TOKENS_ON_ANY_STACK = 4_000
 _STACK_BYTES_PER_TOKEN = 1024
 _stack_size_lock = threading.Lock()
@@ -41,6 +45,15 @@ class _Level:
     open_joins: int = 0
     open_types: int = 0
     subscripts: int = 0
+
+
+def refuse_deep_brackets(text: str, dialect: Dialect) -> None:
+    """A token takes 200 bytes, so a long statement's brackets are counted before any is made."""
+    if len(text) > _LONG_STATEMENT:
+        bare = re.sub(quoted_pattern(type(dialect)), "", text, flags=re.DOTALL)
+        steps = (1 if sign in "([" else -1 for sign in bare if sign in "()[]")
+        if any(depth > MAX_DEPTH for depth in accumulate(steps)):
+            raise too_deep()
 
 
 def tamed(tokens: list[Token]) -> list[Token]:

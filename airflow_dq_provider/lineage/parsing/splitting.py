@@ -5,7 +5,7 @@ sqlglot's tokenizer cannot do this: one stray apostrophe in a Hive ``set`` makes
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from sqlglot import Dialect
@@ -14,7 +14,7 @@ from airflow_dq_provider.lineage.parsing.patterns import Pattern
 
 _FULL_WIDTH = {sign: chr(ord(sign) - 0xFEE0) for sign in "，（）；＝＜＞＋－＊／．！％｜［］"}
 _PLAIN = _FULL_WIDTH | dict.fromkeys("\u3000\u00a0\ufeff\u200b", " ")
-_BLANK = re.compile(r"[\s\ufeff\u200b]*")
+_BETWEEN_STATEMENTS = re.compile(r"[\s\ufeff\u200b;；]*")
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 # The rest of these commands is free text, where a quote inside a word opens nothing.
 _FREE_TEXT = re.compile(
@@ -25,7 +25,7 @@ _BLOCK_WORD = Pattern(r"\b(?:(?P<opens>begin|case)|end(?! (?:if|loop|while|repea
 _CLIENT_LINE = re.compile(r"delimiter[ \t]+(\S{1,8})[^\n]*|\\[a-z][^\n]*", re.IGNORECASE)
 
 
-class Piece(NamedTuple):
+class StatementText(NamedTuple):
     """A statement without its comments, and the line that it starts on."""
 
     line: int
@@ -47,13 +47,13 @@ def quoted_pattern(dialect: type[Dialect]) -> str:
     return "|".join([*forms, "`[^`]*+`"])
 
 
-@cache
-def _marks(dialect: type[Dialect]) -> str:
+@lru_cache(maxsize=64)
+def _marks(dialect: type[Dialect], delimiter: str) -> re.Pattern[str]:
     comments = [r"--[^\n]*", r"/\*", *([r"\#[^\n]*"] if "#" in dialect.tokenizer_class.COMMENTS else [])]
-    return "|".join([quoted_pattern(dialect), *comments, *_PLAIN])
+    return re.compile("|".join([re.escape(delimiter), quoted_pattern(dialect), *comments, *_PLAIN]), re.DOTALL)
 
 
-def split_script(script: str, dialect: type[Dialect]) -> Iterator[Piece]:
+def split_script(script: str, dialect: type[Dialect]) -> Iterator[StatementText]:
     """Yield the statements. Outside quotes, full-width signs become the plain ones that they stand for."""
     pieces = _pieces(script, dialect)
     for piece in pieces:
@@ -70,14 +70,14 @@ def _blocks_opened(text: str, dialect: type[Dialect]) -> int:
     return sum(1 if word["opens"] else -1 for word in words)
 
 
-def _pieces(script: str, dialect: type[Dialect]) -> Iterator[Piece]:
+def _pieces(script: str, dialect: type[Dialect]) -> Iterator[StatementText]:
     script = script.replace("\r\n", "\n").replace("\r", "\n")
     delimiter = ";"
     position = counted = 0
     line = 1
     while position < len(script):
-        position = _BLANK.match(script, position).end()  # type: ignore[union-attr]
-        marks = re.compile(f"{re.escape(delimiter)}|{_marks(dialect)}", re.DOTALL)
+        position = _BETWEEN_STATEMENTS.match(script, position).end()  # type: ignore[union-attr]
+        marks = _marks(dialect, delimiter)
         first = marks.match(script, position)
         if first and first[0].startswith(("--", "/*", "#")):
             position = _comment_end(script, first, dialect)
@@ -92,7 +92,7 @@ def _pieces(script: str, dialect: type[Dialect]) -> Iterator[Piece]:
             else:
                 text, position = _statement(script, position, marks, delimiter, dialect)
             if text := text.strip():
-                yield Piece(line, text)
+                yield StatementText(line, text)
 
 
 def _statement(

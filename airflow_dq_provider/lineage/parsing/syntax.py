@@ -9,7 +9,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 
 from airflow_dq_provider.lineage.parsing.date_units import keep_arguments
-from airflow_dq_provider.lineage.parsing.depth import tamed, with_enough_stack
+from airflow_dq_provider.lineage.parsing.depth import refuse_deep_brackets, tamed, with_enough_stack
 from airflow_dq_provider.lineage.parsing.limits import Refusal, too_deep
 from airflow_dq_provider.lineage.parsing.rewriting import rewrite
 from airflow_dq_provider.model.errors import UsageError, nearest_spelling
@@ -43,6 +43,7 @@ def find_dialect(name: str | None) -> Dialect:
 
 def parse_statement(text: str, dialect: Dialect) -> exp.Expr:
     """Try the text as it is, then rewritten, then in related dialects. The first refusal is the one raised."""
+    refuse_deep_brackets(text, dialect)
     refusals = []
     lower = text.lower()
     is_misread = any(pattern.search(lower) for pattern in _MISREAD)

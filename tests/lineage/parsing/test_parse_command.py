@@ -30,6 +30,12 @@ def test_strict_fails_on_a_problem(capsys):
     assert "load.sql:1: the variable ${source} has no value" in capsys.readouterr().out
 
 
+def test_a_file_past_the_limit_is_refused_and_not_cut_short(capsys, tmp_path):
+    (tmp_path / "long.sql").write_text("select a from s;" + " " * 6_000_000)
+    assert main(["lineage", "parse", "long.sql", "--strict"]) == 1
+    assert capsys.readouterr().out == "Problems\n  long.sql:1: the script is longer than 5,000,000 characters\n"
+
+
 @pytest.mark.parametrize(
     ("option", "message"),
     [("--schema=list.json", "must give each table"), ("--schema=load.sql", "not JSON"), ("--var=x", "NAME=VALUE")],

@@ -7,26 +7,30 @@ from typing import Any
 
 from airflow_dq_provider.cli.output import print_json
 from airflow_dq_provider.lineage import Lineage, parse_lineage
-from airflow_dq_provider.lineage.files import read_text
+from airflow_dq_provider.lineage.files import read_script, read_text
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.report_text import printable
 
 
-def parse(args: argparse.Namespace) -> int:
-    schema = _read_schema(args.schema) if args.schema else None
-    variables = dict(map(_assignment, args.var))
+def parse(arguments: argparse.Namespace) -> int:
+    schema = _read_schema(arguments.schema) if arguments.schema else None
+    variables = dict(map(_assignment, arguments.var))
     scripts = {
         path: parse_lineage(
-            read_text(path), dialect=args.dialect, schema=schema, variables=variables, database=args.database
+            read_script(path),
+            dialect=arguments.dialect,
+            schema=schema,
+            variables=variables,
+            database=arguments.database,
         )
-        for path in args.files
+        for path in arguments.files
     }
     document = _document(scripts)
-    if args.json:
+    if arguments.json:
         print_json(document)
     else:
         print("\n".join(map(printable, _lines(document))))
-    return 1 if document["problems"] and args.strict else 0
+    return 1 if document["problems"] and arguments.strict else 0
 
 
 def _assignment(text: str) -> tuple[str, str]:
