@@ -96,7 +96,7 @@ class Timeline:
     def latest(self, periods: int, known: Sequence[Cycle]) -> list[Cycle]:
         """The known cycles and the last few partitions, newest first."""
         spans = (self._period * step for step in range(1, periods + 1)) if self.partition.has_dates else ()
-        cycles = {cycle.key: cycle for cycle in (*known, *self._partitions(spans))}
+        cycles = {cycle.key: cycle for cycle in (*known, *self._partitions(spans, is_elapsed=True))}
         return sorted(cycles.values(), key=lambda cycle: cycle.start, reverse=True)
 
     @property
@@ -116,7 +116,7 @@ class Timeline:
         else:
             span = interval * step
         if self.partition.has_dates:
-            return self._partitions([span])
+            return self._partitions([span], is_elapsed=baseline.kind == "hours")
         wanted = now - span
         if baseline.kind == "hours":
             near = [cycle for cycle in known if abs(cycle.start - wanted) < interval / 2]
@@ -124,14 +124,20 @@ class Timeline:
             near = [cycle for cycle in known if cycle.start.date() == wanted.date()]
         return sorted(near, key=lambda cycle: abs(cycle.start - wanted))
 
-    def _partitions(self, spans: Iterable[timedelta]) -> list[Cycle]:
+    def _partitions(self, spans: Iterable[timedelta], *, is_elapsed: bool) -> list[Cycle]:
+        """`is_elapsed` says that the spans are not calendar days, which matters to periods shorter than a day."""
         cycles = []
         for span in spans:
-            at = months_later(self.at, -round(span / _MONTH)) if self._period >= _MONTH else self.at - span
-            partition = self.partition.resolve(at)
-            if partition.key != self.current.key:
+            if self._period >= _MONTH:
+                at = months_later(self.at, -round(span / _MONTH))
+            elif is_elapsed and self._period < _DAY:
+                at = (self.at.astimezone(UTC) - span).astimezone(self.at.tzinfo)
+            else:
+                at = self.at - span
+            partition, start = self.partition.resolve(at), self.partition.start(at)
+            if partition.key != self.current.key and start < self.current.start:
                 self._scheduled_times.setdefault(partition.key, at)
-                cycles.append(Cycle(partition.key, partition, self.partition.start(at)))
+                cycles.append(Cycle(partition.key, partition, start))
         return cycles
 
 

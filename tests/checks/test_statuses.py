@@ -1,6 +1,6 @@
 import pytest
 
-from airflow_dq_provider.checks import plan
+from airflow_dq_provider.checks import grouped_rows
 from airflow_dq_provider.model.errors import UsageError
 
 DAY = "2026-01-02"
@@ -110,7 +110,7 @@ def test_a_group_missing_on_either_side_of_a_diff_counts_as_zero(daily):
 
 
 def test_too_many_groups_are_refused(daily, monkeypatch):
-    monkeypatch.setattr(plan, "MOST_GROUPS", 2)
+    monkeypatch.setattr(grouped_rows, "MOST_GROUPS", 2)
     for region in "abc":
         daily.load("20260102", 1, region=region)
     assert "more than 2 groups" in daily.check(DAY, NULLS | {"group_by": "region"}).message
