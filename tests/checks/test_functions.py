@@ -5,29 +5,31 @@ import pytest
 from airflow_dq_provider import run_checks
 from tests.engines import engine_params, make_engine
 
-# With 1 it tries to lift the read-only mode for later queries, with 0 it writes, and with 2 it does both.
-WRITERS = {
-    "postgres": """CREATE FUNCTION {schema}.touch(lifts int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN
-        IF lifts = 1 THEN SET default_transaction_read_only = off; RETURN 0; END IF;
-        IF lifts = 2 THEN SET transaction_read_only = off; END IF;
-        INSERT INTO {table} VALUES (2); RETURN 0; END $$""",
-    "mysql": """CREATE FUNCTION {schema}.touch(lifts int) RETURNS int DETERMINISTIC BEGIN
-        IF lifts > 0 THEN SET SESSION transaction_read_only = 0; END IF;
-        IF lifts <> 1 THEN INSERT INTO {table} VALUES (2); END IF; RETURN 0; END""",
-    "duckdb": "CREATE SEQUENCE counter; CREATE MACRO touch(lifts) AS nextval('counter') * 0",
+# `lift` tries to end the read-only mode for the queries that follow, and `touch` writes.
+FUNCTIONS = {
+    "postgres": [
+        "CREATE FUNCTION {schema}.lift() RETURNS int LANGUAGE sql"
+        " AS 'SET default_transaction_read_only = off; SELECT 0'",
+        "CREATE FUNCTION {schema}.touch() RETURNS int LANGUAGE sql AS 'INSERT INTO {table} VALUES (2); SELECT 0'",
+    ],
+    "mysql": [
+        "CREATE FUNCTION {schema}.lift() RETURNS int NO SQL BEGIN SET SESSION transaction_read_only = 0; RETURN 0; END",
+        "CREATE FUNCTION {schema}.touch() RETURNS int NO SQL BEGIN INSERT INTO {table} VALUES (2); RETURN 0; END",
+    ],
+    "duckdb": ["CREATE MACRO lift() AS 0", "CREATE SEQUENCE counter", "CREATE MACRO touch() AS nextval('counter') * 0"],
 }
 
 
-@pytest.mark.parametrize("name", engine_params(*WRITERS))
+@pytest.mark.parametrize("name", engine_params(*FUNCTIONS))
 def test_a_function_cannot_write(name, request, monkeypatch):
-    monkeypatch.setenv("AIRFLOW__DATA_QUALITY__PARALLEL_QUERIES", "1")
+    monkeypatch.setenv("AIRFLOW__DATA_QUALITY__PARALLEL_QUERIES", "1")  # so that one connection runs them in order
     engine = make_engine(name, request)
-    table = engine.table({"a": "int"}, [(1,)])
-    engine.run(WRITERS[name].format(schema=engine.schema, table=table))
-    touch = f"{engine.schema}.touch"
-    queries = [f"SELECT {touch}(1)", f"SELECT {touch}(0)", f"SELECT {touch}(2)"]
+    table, other = (engine.table({"a": "int"}, [(1,)]) for _ in range(2))
+    for statement in FUNCTIONS[name]:
+        engine.run(statement.format(schema=engine.schema, table=other))
+    queries = [f"SELECT {engine.schema}.{function}() FROM {table}" for function in ("lift", "touch")]
     rules = [{"check": "custom_sql", "sql": sql, "expect": "value = 0"} for sql in queries]
-    rules.append({"check": "row_count", "where": f"{touch}(a - 1) = 0"})
-    results = run_checks({"table": table, "rules": rules}, url=engine.url, trial=True).results
-    assert engine.rows(f"SELECT a FROM {table}") == [(1,)]
-    assert [(result.status, "read" in result.message.lower()) for result in results[1:]] == [("error", True)] * 3
+    rules.append({"check": "row_count", "where": f"{engine.schema}.touch() = 0"})
+    lifted, *writing = run_checks({"table": table, "rules": rules}, url=engine.url, trial=True).results
+    assert (lifted.status, engine.rows(f"SELECT a FROM {other}")) == ("pass", [(1,)])
+    assert [(result.status, "read" in result.message.lower()) for result in writing] == [("error", True)] * 2

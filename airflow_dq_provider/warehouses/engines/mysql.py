@@ -45,14 +45,15 @@ class MySqlSession(Session):
             return
         # Literals are written with backslashes.
         self.execute("SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '')")
-        if not self.purpose.writes:
-            self.execute("SET SESSION TRANSACTION READ ONLY")
         # Only MySQL 8 and later cache sizes, and know this setting.
         with suppress(pymysql.OperationalError):
             self.execute("SET information_schema_stats_expiry = 0")
 
     def query(self, sql: str, max_rows: int | None) -> list[Row]:
         require_reading(sql, self.dialect)
+        if self.dialect == "mysql":
+            # Each time, since a stored function that an earlier query called may have undone it.
+            self.execute("SET SESSION TRANSACTION READ ONLY")
         if max_rows != self._select_limit:
             # The protocol has no way to stop fetching, so the server is told where to stop sending.
             self.execute(f"SET sql_select_limit = {_NO_LIMIT if max_rows is None else int(max_rows)}")
