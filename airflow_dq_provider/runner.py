@@ -103,14 +103,15 @@ class GateRunner:
     notifier: Notifier | None = None
 
     def run(self, works: Sequence[GateWork]) -> Iterator[GateOutcome]:
-        starts: Sequence[_Start | None] = [None] * len(works)
+        starts: list[_Start | StoreError]
         try:
             starts = [self._begin(work) for work in works]
         except StoreError as error:
             log.warning("Checking all the same, so that bad data is reported: %s", error)
+            starts = [error] * len(works)
         for work, start in zip(works, starts, strict=True):
             checked = self._check(work, start)
-            if start is None:
+            if isinstance(start, StoreError):
                 # Without a ticket, a producer that began during the check would go unseen.
                 with suppress(StoreError):
                     start = self._begin(work)
@@ -125,7 +126,7 @@ class GateRunner:
                 return _Start(ticket)
             return _Start(ticket, last_report(connection, work.assignment, self.attempt.gate, self.first_try))
 
-    def _check(self, work: GateWork, start: _Start | None) -> Checked:
+    def _check(self, work: GateWork, start: _Start | StoreError) -> Checked:
         """One report for the partition, so that no monitor's pass can replace another's failure."""
         parts = _interruptibly(lambda: [self._check_monitor(work, one) for one in work.monitors], self.warehouses)
         if self.stopped.is_set():
@@ -136,7 +137,7 @@ class GateRunner:
             results=_named_apart([result for part in parts for result in part.report.results]),
             seconds=sum(part.report.seconds for part in parts),
         )
-        if start and start.retried and _verdicts(start.retried) == _verdicts(report):
+        if isinstance(start, _Start) and start.retried and _verdicts(start.retried) == _verdicts(report):
             # It takes that report's place, which alerts and releases refer to by id.
             report = replace(report, id=start.retried.id)
         return Checked(
@@ -163,12 +164,12 @@ class GateRunner:
         return replace(report, results=tuple(replace(result, blocks=True) for result in report.results))
 
     def _complete(
-        self, work: GateWork, checked: Checked, start: _Start | None, notifier: Notifier | None
+        self, work: GateWork, checked: Checked, start: _Start | StoreError, notifier: Notifier | None
     ) -> Completion | StoreError:
         try:
             with _storing(self.store, checked.report, work.subscriptions, notifier) as connection:
-                if start is None:
-                    raise StoreError("the store could not be written when this gate began")
+                if isinstance(start, StoreError):
+                    raise start  # here, so that the alerts are sent directly
                 report = checked.report
                 if start.retried and start.retried.id == report.id:
                     delete_reports(connection, [report.id])

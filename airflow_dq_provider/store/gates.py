@@ -11,8 +11,9 @@ import sqlalchemy as sa
 from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.gate_state import GateState, PartitionState, Verdict
 from airflow_dq_provider.model.lineage import Job
+from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Attempt, Gate, Report
-from airflow_dq_provider.model.table import digest
+from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.gate_states import lock_state
 from airflow_dq_provider.store.gate_tables import gate_states
@@ -116,12 +117,16 @@ def complete_gate(connection: sa.Connection, report: Report, ticket: str, *, pub
     return Completion(after, released)
 
 
-def withdraw_passes(connection: sa.Connection, attempt: Attempt) -> None:
-    """The gate runs again but cannot tell its partition, so what it passed earlier in this DAG run no longer counts."""
-    passes = gate_states.update().filter_by(
-        gate_id=_gate_id(attempt.gate), run_id=attempt.run_id, verdict=Verdict.PASSED.value
+def withdraw_passes(connection: sa.Connection, attempt: Attempt, places: Iterable[tuple[Table, Partition]]) -> None:
+    """The gate cannot run, so what it passed in this DAG run, or at these places in another, no longer counts."""
+    column = gate_states.c
+    at_places = ((column.table_id == table.id) & (column.partition_key == partition.key) for table, partition in places)
+    connection.execute(
+        gate_states.update()
+        .filter_by(gate_id=_gate_id(attempt.gate), verdict=Verdict.PASSED.value)
+        .where(sa.or_(column.run_id == attempt.run_id, *at_places))
+        .values(verdict=Verdict.PENDING.value, run_id=attempt.run_id, report_id=None, updated_at=datetime.now(UTC))
     )
-    connection.execute(passes.values(verdict=Verdict.PENDING.value, report_id=None, updated_at=datetime.now(UTC)))
 
 
 def mark_rewritten(connection: sa.Connection, assignment: Assignment, task_ids: Collection[str]) -> None:

@@ -18,6 +18,13 @@ def assignments_in_run(connection: sa.Connection, dag_id: str, run_id: str) -> l
     return _assignments(connection, gate_states.c.dag_id == dag_id, gate_states.c.run_id == run_id)
 
 
+def latest_of_gate(connection: sa.Connection, gate: Gate) -> list[Assignment]:
+    """Return what the gate had to check for its latest scheduled time."""
+    own = [gate_states.c[name] == value for name, value in vars(gate).items()]
+    latest = connection.scalar(sa.select(sa.func.max(gate_states.c.scheduled_at)).where(*own))
+    return [assignment for _, assignment in _assignments(connection, *own, gate_states.c.scheduled_at == latest)]
+
+
 def last_report(connection: sa.Connection, assignment: Assignment, gate: Gate, first_try: int) -> Report | None:
     """The gate's latest on this assignment, from that try on."""
     own = {"table_id": assignment.table.id, "cycle": assignment.cycle, "run_id": assignment.run_id, **vars(gate)}

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
-from airflow.sdk import task_group
+from airflow.sdk import DAG, task_group
 from airflow.serialization.serialized_objects import DagSerialization
 
 from airflow_dq_provider import runner
@@ -171,6 +171,17 @@ def test_a_map_index_whose_rule_file_broke_still_blocks(tmp_path, place):
     assert [outcome(gate, map_index=index) for index in (0, 1)] == ["passed", "failed"]
     red.write_text("table: [")
     assert (outcome(gate, map_index=0, try_number=2), awaited()) == ("passed", ["gate[1]"])
+
+
+@pytest.mark.parametrize(("hours", "standing"), [(1, "pending"), (24, "clear")])
+def test_a_later_run_with_broken_rules_withdraws_the_pass_of_the_partition_that_it_shares(tmp_path, hours, standing):
+    file = tmp_path / "orders.yaml"
+    file.write_text(MONITOR.format("where: id = 1", FILLED))
+    gate = DataQualityOperator(task_id="gate", dag=DAG("pipeline"), rules=file)
+    assert outcome(gate) == "passed"
+    file.write_text("table: [")
+    assert outcome(gate, run_id="later", run_after=FIRED + timedelta(hours=hours)) == "failed"
+    assert state_of().standing() == standing
 
 
 def test_a_gate_whose_rule_file_never_loaded_is_awaited_where_its_arguments_say():

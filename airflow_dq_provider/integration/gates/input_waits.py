@@ -9,7 +9,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from airflow_dq_provider import settings
-from airflow_dq_provider.checks.monitors import build_monitor, load_monitors
+from airflow_dq_provider.checks.monitors import load_monitors
+from airflow_dq_provider.integration.gates.monitors import monitor_like
 from airflow_dq_provider.integration.gates.scheduled_time import dag_zone, scheduled_times
 from airflow_dq_provider.integration.gates.store import open_shared_store
 from airflow_dq_provider.integration.gates.task_inputs import find_inputs
@@ -25,7 +26,6 @@ from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.deadlines import cycle_starts
 from airflow_dq_provider.rules.files import rule_files
 from airflow_dq_provider.rules.monitor import Monitor
-from airflow_dq_provider.rules.partitions import PartitionExpression
 from airflow_dq_provider.rules.problems import Problems
 from airflow_dq_provider.store.gate_states import held_partitions
 from airflow_dq_provider.store.run_gates import latest_assignments
@@ -104,11 +104,8 @@ def _monitors_in_files(among: Collection[Table], sources: LineageSources) -> dic
 
 
 def _monitors_like(reported: Sequence[Assignment], zone: Any) -> dict[Table, list[Monitor]]:
-    """Rules in operators are in other DAG files. What their gates last checked shows how the partition moves."""
+    """Rules in operators are in other DAG files."""
     found = defaultdict(list)
-    blank = build_monitor({"table": "t"})
     for assignment in reported:
-        constant = PartitionExpression.parse(str(assignment.partition))
-        moving = constant.anchored(blank.local_time(assignment.scheduled_at, zone))
-        found[assignment.table].append(blank.model_copy(update={"partition": moving}))
+        found[assignment.table].append(monitor_like(assignment, zone))
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import tzinfo
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from airflow_dq_provider import settings
 from airflow_dq_provider.checks.kinds import KINDS
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors, with_enabled_rules
 from airflow_dq_provider.integration.gates.templates import is_templated
+from airflow_dq_provider.model.assignment import Assignment
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.rules.files import may_publish
 from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.rules.partitions import PartitionExpression
 
 _ANY_RULE = {"check": "row_count"}
 # What stands in for Jinja while the rest is validated.
@@ -71,6 +74,13 @@ def monitors_of(keys: Mapping[str, Any], rules: Any, dag_folder: Path | None) ->
 def place_of(keys: Mapping[str, Any]) -> Monitor:
     """A monitor that serves only to name a partition, with the defaults that a gate would get."""
     return monitors_of(keys, [_ANY_RULE], None)[0]
+
+
+def monitor_like(assignment: Assignment, zone: tzinfo | None) -> Monitor:
+    """For a gate whose rules are not at hand: what it checked once shows how its partition moves."""
+    blank = build_monitor({"table": "t"})
+    constant = PartitionExpression.parse(str(assignment.partition))
+    return blank.model_copy(update={"partition": constant.anchored(blank.local_time(assignment.scheduled_at, zone))})
 
 
 def publishing_monitors(keys: Mapping[str, Any], rules: str | PathLike[str], dag_folder: Path | None) -> list[Monitor]:

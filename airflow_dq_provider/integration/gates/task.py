@@ -1,7 +1,8 @@
 """Runs a gate inside an Airflow task, and turns what it found into the task's state."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from itertools import product
 from threading import Event
 from typing import Any
 
@@ -11,16 +12,21 @@ from airflow_dq_provider.integration.alerts import airflow_notifier
 from airflow_dq_provider.integration.gates.asset import event_extra, quality_asset
 from airflow_dq_provider.integration.gates.base_operator import GateOperator
 from airflow_dq_provider.integration.gates.lineage import refuse_unwritten
+from airflow_dq_provider.integration.gates.monitors import monitor_like
 from airflow_dq_provider.integration.gates.roster import RunGates
 from airflow_dq_provider.integration.gates.scheduled_time import dag_zone, scheduled_times
 from airflow_dq_provider.integration.gates.store import open_shared_store
+from airflow_dq_provider.model.assignment import Assignment
 from airflow_dq_provider.model.errors import StoreError, UsageError
 from airflow_dq_provider.model.gate_state import Standing
+from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Attempt, CombinedReport, Gate, Report
 from airflow_dq_provider.model.report_text import format_report, printable
+from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.runner import GateOutcome, GateRunner, GateWork, run_monitor
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.gates import withdraw_passes
+from airflow_dq_provider.store.run_gates import latest_of_gate
 from airflow_dq_provider.warehouses.pool import Warehouses
 
 _MOST_RULES_NAMED = 5
@@ -36,7 +42,7 @@ def run_task(
         instance = context["ti"]
         gate = Gate(instance.dag_id, instance.task_id, -1 if instance.map_index is None else instance.map_index)
         attempt = Attempt(gate, instance.run_id, instance.try_number)
-        works = _works(operator, RunGates(context, warehouses), attempt, store)
+        works = _works(operator, context, warehouses, attempt, store)
         works = refuse_unwritten(works, operator, instance.run_id, store)
         runner = GateRunner(
             attempt=attempt,
@@ -66,17 +72,30 @@ def run_task(
     return document
 
 
-def _works(operator: GateOperator, gates: RunGates, attempt: Attempt, store: Store) -> list[GateWork]:
+def _works(
+    operator: GateOperator, context: Mapping[str, Any], warehouses: Warehouses, attempt: Attempt, store: Store
+) -> list[GateWork]:
     try:
-        works = gates.works(operator, attempt.gate)
+        works = RunGates(context, warehouses).works(operator, attempt.gate)
         for work in works:
             _require_outlets(operator, work)
     except UsageError:
-        if attempt.try_number > 1:
-            with store.write() as connection:
-                withdraw_passes(connection, attempt)
+        with store.write() as connection:
+            earlier = latest_of_gate(connection, attempt.gate)
+            withdraw_passes(connection, attempt, _likely_places(operator, context, earlier))
         raise
     return works
+
+
+def _likely_places(
+    operator: GateOperator, context: Mapping[str, Any], earlier: Sequence[Assignment]
+) -> Iterator[tuple[Table, Partition]]:
+    """What a gate with broken rules would have checked. This run may have written it again."""
+    zone = dag_zone(operator)
+    with suppress(UsageError):
+        for assignment, at in product(earlier, scheduled_times(context, operator.at)):
+            monitor = monitor_like(assignment, zone)
+            yield assignment.table, monitor.partition.resolve(monitor.local_time(at, zone))
 
 
 def _run_outside_a_dag(

@@ -37,6 +37,7 @@ def upgrade() -> None:
         sa.Column("map_index", sa.Integer),
         sa.Column("run_id", Name),
         sa.Column("try_number", sa.Integer),
+        sa.Column("monitor_id", Key),
         sa.Index("dq_reports_by_cycle", "table_id", "cycle"),
         sa.Index("dq_reports_by_schedule", "table_id", "scheduled_at"),
         sa.Index("dq_reports_by_time", "checked_at"),

@@ -10,7 +10,6 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
-    op.add_column("dq_reports", sa.Column("monitor_id", Key))
     op.create_table(
         "dq_gate_states",
         sa.Column("table_id", Key, primary_key=True),
