@@ -3,6 +3,7 @@
 from airflow_dq_provider.lineage.result import ProblemKind
 
 MAX_SCRIPT_CHARACTERS = 5_000_000
+MAX_STATEMENTS = 20_000
 MAX_STATEMENT_CHARACTERS = 1_000_000
 MAX_DEPTH = 100
 MAX_CHAIN = 1_000

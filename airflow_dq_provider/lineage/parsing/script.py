@@ -7,6 +7,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 from sqlglot import Dialect, exp
@@ -16,13 +17,14 @@ from airflow_dq_provider.lineage.parsing.lifetimes import Lifetimes
 from airflow_dq_provider.lineage.parsing.limits import (
     MAX_SCRIPT_CHARACTERS,
     MAX_STATEMENT_CHARACTERS,
+    MAX_STATEMENTS,
     Refusal,
     too_deep,
 )
 from airflow_dq_provider.lineage.parsing.moves import Drop, move
 from airflow_dq_provider.lineage.parsing.patterns import Pattern
 from airflow_dq_provider.lineage.parsing.session import Session, qualify
-from airflow_dq_provider.lineage.parsing.splitting import quoted_pattern, split_script
+from airflow_dq_provider.lineage.parsing.splitting import StatementText, quoted_pattern, split_script
 from airflow_dq_provider.lineage.parsing.statements import Statements
 from airflow_dq_provider.lineage.parsing.syntax import find_dialect, parse_statement
 from airflow_dq_provider.lineage.parsing.targets import Targets
@@ -61,11 +63,13 @@ def parse_script(
 ) -> Lineage:
     reader = find_dialect(dialect)
     if len(sql) > MAX_SCRIPT_CHARACTERS:
-        message = f"the script is longer than {MAX_SCRIPT_CHARACTERS:,} characters"
-        return Lineage(problems=(Problem(0, 1, "limit", message),))
+        return _refused(f"the script is longer than {MAX_SCRIPT_CHARACTERS:,} characters")
+    texts = list(islice(split_script(sql, type(reader)), MAX_STATEMENTS + 1))
+    if len(texts) > MAX_STATEMENTS:
+        return _refused(f"the script has more than {MAX_STATEMENTS:,} statements")
     session = Session(type(reader).__name__.lower(), schema)
     session.database = database.lower() if database else None
-    steps = _read_steps(sql, reader, Variables(variables), session)
+    steps = _read_steps(texts, reader, Variables(variables), session)
     lifetimes = Lifetimes()
     for index, step in enumerate(steps):
         if isinstance(step.action, Rename):
@@ -88,6 +92,10 @@ def parse_script(
     return Lineage(targets.statements(), tuple(sorted(session.problems, key=lambda problem: problem.statement)))
 
 
+def _refused(message: str) -> Lineage:
+    return Lineage(problems=(Problem(0, 1, "limit", message),))
+
+
 @contextmanager
 def _reported(session: Session) -> Iterator[None]:
     """One bad statement does not lose the others."""
@@ -103,9 +111,9 @@ def _reported(session: Session) -> Iterator[None]:
         session.report("unsupported", "the statement has a form that is not understood")
 
 
-def _read_steps(sql: str, dialect: Dialect, variables: Variables, session: Session) -> list[Step]:
+def _read_steps(texts: list[StatementText], dialect: Dialect, variables: Variables, session: Session) -> list[Step]:
     steps = []
-    for session.number, (session.line, text) in enumerate(split_script(sql, type(dialect)), 1):
+    for session.number, (session.line, text) in enumerate(texts, 1):
         with _reported(session):
             for action in list(_actions(text, dialect, variables, session)):
                 steps.append(Step(session.number, session.line, session.database, action))

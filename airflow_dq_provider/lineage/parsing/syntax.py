@@ -2,8 +2,10 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import lru_cache
+from itertools import chain
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
@@ -44,20 +46,28 @@ def find_dialect(name: str | None) -> Dialect:
 def parse_statement(text: str, dialect: Dialect) -> exp.Expr:
     """Try the text as it is, then rewritten, then in related dialects. The first refusal is the one raised."""
     refuse_deep_brackets(text, dialect)
-    refusals = []
+    first = None
+    for spelling, reader in _attempts(text, dialect):
+        try:
+            return _parse(spelling, reader)
+        except Refusal as refusal:
+            if refusal.kind == "limit":
+                raise
+            # Not the exception itself: its traceback is large, and would be garbage that only the collector frees.
+            first = first or (refusal.kind, refusal.message, refusal.line)
+    assert first
+    raise Refusal(*first)
+
+
+def _attempts(text: str, dialect: Dialect) -> Iterator[tuple[str, Dialect]]:
     lower = text.lower()
     is_misread = any(pattern.search(lower) for pattern in _MISREAD)
-    readers: list[Dialect | str] = [dialect, *_RELATIVES.get(type(dialect).__name__, ())]
-    for relative in readers:
-        reader = find_dialect(relative) if isinstance(relative, str) else relative
-        for is_rewritten in (True,) if is_misread else (False, True):
-            try:
-                return _parse(rewrite(text, type(reader)) if is_rewritten else text, reader)
-            except Refusal as refusal:
-                if refusal.kind == "limit":
-                    raise
-                refusals.append(refusal)
-    raise refusals[0]
+    for reader in chain([dialect], map(find_dialect, _RELATIVES.get(type(dialect).__name__, ()))):
+        if not is_misread:
+            yield text, reader
+        rewritten = rewrite(text, type(reader))
+        if is_misread or rewritten != text:
+            yield rewritten, reader
 
 
 def _parse(text: str, dialect: Dialect) -> exp.Expr:

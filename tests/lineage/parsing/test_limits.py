@@ -42,6 +42,7 @@ def test_recursion_that_no_limit_counts_does_not_end_the_process(parse):
     assert parse("select interval " + "'1' day " * 50_000 + "from s", "spark").reads == {"s"}
 
 
-def test_a_script_past_the_limit_is_refused_whole(parse):
-    found = parse("select a from s;" * 400_000)
+@pytest.mark.parametrize("statements", [20_001, 400_000])
+def test_a_script_past_a_limit_is_refused_whole(parse, statements):
+    found = parse("select a from s;" * statements)
     assert (found.statements, [problem[:3] for problem in found.problems]) == ((), [(0, 1, "limit")])
