@@ -5,11 +5,12 @@ A rule's groups mostly share their cycles, so all that depends on the times alon
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from itertools import compress, pairwise
+from operator import itemgetter, sub
 from statistics import fmean, median
 
 WINDOW = 7
@@ -44,15 +45,16 @@ class Calendar:
         usual = self._usual(_less_running_median(flat, flat, len(self.by_slot)))
         levels = [value - usual[slot] for value, slot in zip(flat, self.slots, strict=True)]
         offsets = _less_running_median(flat, levels, WINDOW)
-        usual = self._usual(offsets) if any(sides for _, sides in self._voters) else {}
+        if self._full_panels:
+            return [sorted(peers(offsets))[_PEERS // 2] for peers in self._full_panels]
+        usual = self._usual(offsets)
         rhythm = []
         for peers, sides in self._voters:
             votes = [*map(offsets.__getitem__, peers)]
             if sides:
                 around = [usual[slot] for slot in sides]
                 votes += [fmean(around)] if len(votes) == 2 else around
-            votes.sort()
-            rhythm.append(votes[len(votes) // 2] if len(votes) % 2 else median(votes))
+            rhythm.append(median(votes))
         return rhythm
 
     def _usual(self, offsets: list[float]) -> dict[int, float]:
@@ -64,6 +66,12 @@ class Calendar:
         lag = WINDOW if self.period == 1 else 1
         pairs = (pair for members in self.by_slot.values() for pair in zip(members, members[lag:], strict=False))
         return [(early, late, span) for early, late in pairs if (span := self.times[late] - self.times[early]) > 0]
+
+    @cached_property
+    def _full_panels(self) -> list[Callable[[list[float]], tuple[float, ...]]]:
+        """A quick way to each cycle's votes, if all have every peer, as after six weeks of days."""
+        is_full = all(len(peers) == _PEERS for peers, _ in self._voters)
+        return [itemgetter(*peers) for peers, _ in self._voters] if is_full else []
 
     @cached_property
     def _voters(self) -> list[tuple[list[int], list[int]]]:
@@ -110,4 +118,4 @@ def _less_running_median(values: list[float], levels: list[float], window: int) 
     medians = [run[half] for run in runs] if window % 2 else [(run[half - 1] + run[half]) / 2 for run in runs]
     # The cycles at either end share the first and the last whole window.
     padded = medians[:1] * half + medians + medians[-1:] * half
-    return [value - level for value, level in zip(values, padded, strict=False)]
+    return list(map(sub, values, padded))
