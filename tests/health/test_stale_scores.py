@@ -9,9 +9,11 @@ from airflow_dq_provider.health.entry import Counters, Entry
 from airflow_dq_provider.health.facts import Facts
 from airflow_dq_provider.health.features import MEASURES
 from airflow_dq_provider.health.snapshots import Snapshot
+from airflow_dq_provider.model.errors import WarehouseUnavailableError
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.store.health_tables import groups
+from airflow_dq_provider.warehouses.base import Warehouse
 
 
 def break_table(site, name):
@@ -37,6 +39,21 @@ def test_a_duplicate_stays_one_while_its_twin_cannot_be_read(sqlite):
     sqlite.score()
     break_table(sqlite, "original")
     assert sqlite.score().values("not_duplicated") == {"copy": 0, "other": 1}
+
+
+def test_a_connection_lost_halfway_keeps_every_earlier_score(sqlite, dq, monkeypatch):
+    sqlite.sql("CREATE TABLE first (id INT)", "CREATE TABLE second (id INT)")
+    sqlite.score(days_ago=1)
+    before, query = dq("show", "--json"), Warehouse.query_catalog
+
+    def lose_connection(warehouse, sql):
+        if "'second'" in sql:
+            raise WarehouseUnavailableError("the connection was lost")
+        return query(warehouse, sql)
+
+    monkeypatch.setattr(Warehouse, "query_catalog", lose_connection)
+    assert "the connection was lost" in dq("run", sqlite.rules, "--url", sqlite.url, status=1)
+    assert dq("show", "--json", "--fail-under", 0, status=1) | {"problems": []} == before
 
 
 def test_a_night_that_reads_nothing_gets_no_score(sqlite, dq, tmp_path):
