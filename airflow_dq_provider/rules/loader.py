@@ -44,6 +44,9 @@ class Loader:
         monitors, tableless, filled = [], [], set()
         for real, file in files.items():
             shared = self._shared_for(file.parent)
+            if self._read(file) == [] and not file.stat().st_size:
+                # As a failed copy leaves it. The folder's other files would pass without it.
+                self.problems.add("the file is empty: delete it, or write a comment in it", Place(str(file)))
             for index, document in enumerate(self._read(file) or ()):
                 if isinstance(document, Mapping) and (_is_monitor(document) or "table" in overrides):
                     given = overlaid(document, overrides)

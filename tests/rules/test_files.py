@@ -143,6 +143,12 @@ def test_a_folder_with_no_rules_is_an_error(folder, files):
     assert folder.problems() == [f"{folder.path}: no rules were found here"]
 
 
+def test_a_truncated_file_is_an_error_beside_a_good_one(folder):
+    for name, content in {"a.yaml": CLEAN, "b.yaml": "", "c.yaml": "# soon"}.items():
+        folder.write(name, content)
+    assert folder.problems() == ["b.yaml: the file is empty: delete it, or write a comment in it"]
+
+
 def test_a_missing_file_is_an_error_beside_a_good_one(folder):
     with pytest.raises(UsageError, match=r"order\.yaml: no such file or folder \(did you mean 'orders.yaml'"):
         load_monitors([folder.write("orders.yaml", CLEAN), folder.path / "order.yaml"])
