@@ -3,9 +3,13 @@
 import json
 import socketserver
 import threading
+from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
+from airflow_dq_provider.store.database import Store
+from airflow_dq_provider.store.result_tables import reports
 from tests.gates import run_sql
 from tests.servers.airflow import Airflow
 from tests.servers.process import HOST
@@ -128,6 +132,12 @@ def dq(cluster, *arguments):
     return json.loads(done.stdout)
 
 
+def stored_tries(cluster, run, task_id):
+    tries = sa.select(reports.c.try_number).filter_by(dag_id=run.dag_id, run_id=run.run_id, task_id=task_id)
+    with closing(Store(cluster.airflow.store_url)) as store, store.read() as connection:
+        return sorted(connection.scalars(tries))
+
+
 def test_each_category_blocks_or_not_and_none_is_retried(cluster):
     [run] = runs_of(cluster, "categories")
     run.wait()
@@ -151,6 +161,7 @@ def test_a_lost_connection_is_retried_twice(cluster):
     assert (run.wait(), run.tries()) == ("failed", {"gate": 3})
     assert [(result["status"], result["may_pass_later"]) for result in run.xcom("gate")["results"]] == [("error", True)]
     assert "s3cret-word" not in run.log("gate") + json.dumps(run.xcom("gate"))
+    assert stored_tries(cluster, run, "gate") == [3]
 
 
 def test_a_gate_mapped_over_an_xcom_is_one_gate_for_each_index(cluster):
@@ -205,5 +216,6 @@ def test_a_strong_red_holds_both_kinds_of_consumer_until_a_repair_or_a_release(c
     assert [run["task_ids"] for run in released["resumed"]] == [["publish", "strong"]]
     assert_consumed(WEAK, REPAIRED, RELEASED)
     assert producers[RELEASED].tries() == {"strong": 2, "weak": 1, "publish": 1}
+    assert stored_tries(cluster, producers[RELEASED], "strong") == [1, 2]  # a clear is not a retry
     assert dq(cluster, "release", "orders", "--partition", RELEASED, "--resume")["resumed"] == []
     assert "was released by" in producers[RELEASED].log("strong")
