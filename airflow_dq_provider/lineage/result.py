@@ -8,6 +8,7 @@ its last name.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 Clause = Literal["filter", "join", "group"]
@@ -158,15 +159,15 @@ class Lineage:
 
     @cached_property
     def table_edges(self) -> frozenset[tuple[str, str]]:
-        return frozenset(edge for statement in self.statements for edge in statement.table_edges)
+        return frozenset(chain.from_iterable(statement.table_edges for statement in self.statements))
 
     @cached_property
     def column_edges(self) -> frozenset[ColumnEdge]:
-        return frozenset(edge for statement in self.statements for edge in statement.column_edges)
+        return frozenset(chain.from_iterable(statement.column_edges for statement in self.statements))
 
     @cached_property
     def indirect_edges(self) -> frozenset[IndirectEdge]:
-        return frozenset(edge for statement in self.statements for edge in statement.indirect_edges)
+        return frozenset(chain.from_iterable(statement.indirect_edges for statement in self.statements))
 
     @cached_property
     def columns(self) -> frozenset[tuple[str, str]]:

@@ -21,12 +21,11 @@ def operands(node: exp.Expr, connective: type[exp.Expr]) -> list[exp.Expr]:
     terms, pending = [], [node]
     while pending:
         node = pending.pop()
-        if type(node) is connective:
-            pending += (node.args["expression"], node.args["this"])
-        elif type(node) is exp.Paren:
-            pending.append(node.args["this"])
-        else:
-            terms.append(node)
+        while (kind := type(node)) is connective or kind is exp.Paren:
+            if kind is connective:
+                pending.append(node.args["expression"])
+            node = node.args["this"]
+        terms.append(node)
     return terms
 
 

@@ -12,7 +12,7 @@ _ARITIES |= dict.fromkeys(("date_trunc", "date_part", "datepart", "datename"), 2
 _UNITS = re.compile(
     "(?:year|quarter|month|week|day|hour|minute|(?:milli|micro|nano)?second)s?|dayofyear|epoch|yyyy|yy|mm|dd|hh|mi|ss"
 )
-_CALL = re.compile(r"(?:date_?(?:add|diff)|trunc)\s*+\(")
+_CALLS = (re.compile(r"date_?(?:add|diff)\s*+\("), re.compile(r"trunc\s*+\("))
 _DROP_AN_ARGUMENT = ("trunc", "date_trunc", "date_add", "datediff", "date_diff")
 # In the others a unit is a keyword, of which sqlglot knows every spelling.
 _DIALECTS = ("Dialect", "Hive", "Spark", "Postgres", "Trino", "Presto", "DuckDB")
@@ -20,7 +20,8 @@ _DIALECTS = ("Dialect", "Hive", "Spark", "Postgres", "Trino", "Presto", "DuckDB"
 
 def keep_arguments(text: str, tokens: list[Token], dialect: Dialect) -> None:
     """sqlglot takes whatever stands in a unit's place for a keyword. Mark those calls to be left as they are."""
-    if type(dialect).__name__ not in _DIALECTS or not _CALL.search(text.lower()):
+    lower = text.lower()
+    if type(dialect).__name__ not in _DIALECTS or not any(call.search(lower) for call in _CALLS):
         return
     opening, closing = TokenType.L_PAREN, TokenType.R_PAREN
     callers = []

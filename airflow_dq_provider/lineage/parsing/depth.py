@@ -6,6 +6,7 @@ backtracks, which takes exponential time on two kinds of valid SQL. Those are re
 
 import re
 import threading
+from collections import Counter
 from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -27,7 +28,8 @@ _JOIN_WORDS = frozenset((*Parser.JOIN_KINDS, *Parser.JOIN_SIDES, *Parser.JOIN_ME
 # Each of these can make the parser call itself, with no bracket to show it.
 _RECURSIVE = frozenset((_T.FROM, _T.WITH, _T.CREATE, _T.DESCRIBE, _T.COLON_EQ, _T.ARROW, _T.ARRAY, _T.STRAIGHT_JOIN))
 _BRANCHES = frozenset((_T.UNION, _T.EXCEPT, _T.INTERSECT))
-_WATCHED = frozenset((*_CLOSERS, *_CLOSING, *_RECURSIVE, *_BRANCHES, _T.JOIN, _T.ON, _T.USING, _T.LT, _T.GT, _T.DOT))
+_OPENING = frozenset((*_CLOSERS, *_RECURSIVE, _T.JOIN, _T.LT, _T.DOT))
+_WATCHED = frozenset((*_OPENING, *_CLOSING, *_BRANCHES, _T.ON, _T.USING, _T.GT))
 _TOLERATED = 3
 _LONG_STATEMENT = 50_000
 _TOKENS_ON_ANY_STACK = 4_000
@@ -58,11 +60,13 @@ def refuse_deep_brackets(text: str, dialect: Dialect) -> None:
 
 def tamed(tokens: list[Token]) -> list[Token]:
     """Return tokens that are safe to parse, or refuse them."""
+    kinds = [token.token_type for token in tokens]
+    if _is_too_small_to_harm(kinds):
+        return tokens
     level = _Level(None, 0, 0)
     enclosing: list[_Level] = []
     crossed = set()
     name_parts = 0
-    kinds = [token.token_type for token in tokens]
     # Looking up a member of an enumeration is slow, and these are needed for most tokens.
     dot, case, end, subscript = _T.DOT, _T.CASE, _T.END, _T.R_BRACKET
     for at, kind in compress(enumerate(kinds), map(_WATCHED.__contains__, kinds)):
@@ -130,6 +134,13 @@ def with_enough_stack(parse: Callable[[], Result], tokens: int) -> Result:
             finally:
                 threading.stack_size(usual)
         return result.result()
+
+
+def _is_too_small_to_harm(kinds: list[TokenType]) -> bool:
+    """Whether the tokens would stay within every limit even if all of them were nested."""
+    counts = Counter(kinds)
+    opening, types = (sum(counts[kind] for kind in counts.keys() & some) for some in (_OPENING, _TYPES))
+    return opening <= MAX_DEPTH and max(types, counts[_T.JOIN]) <= _TOLERATED
 
 
 def _is_type(tokens: list[Token], bracket: int) -> bool:

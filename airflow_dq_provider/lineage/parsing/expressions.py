@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable
-from functools import cache
 
 from sqlglot import exp
 
@@ -15,18 +14,24 @@ from airflow_dq_provider.lineage.result import Clause, Column, Predicate
 
 Keys = list[tuple[Column, Column]]
 
-_PLAIN, _LEAF, _QUERY, _AGGREGATE, _SPECIAL = range(5)
+_PLAIN, _LEAF, _COLUMN, _SPECIAL = range(4)
+_LEAVES = (exp.Literal, exp.Identifier, exp.DataType, exp.Var)
+_QUERIES = (exp.Select, exp.SetOperation, exp.Subquery)
+_SPECIALS = (exp.AggFunc, exp.Window, exp.Exists, exp.Star, exp.Anonymous, exp.Columns, exp.Dot, exp.Comprehension)
 
 
-@cache
-def _role(kind: type) -> int:
-    if not issubclass(kind, exp.Expr) or issubclass(kind, exp.Literal | exp.Identifier | exp.DataType | exp.Var):
-        return _LEAF
-    if issubclass(kind, exp.Select | exp.SetOperation | exp.Subquery):
-        return _QUERY
-    if issubclass(kind, exp.Window | exp.Exists | exp.Star | exp.Anonymous | exp.Columns | exp.Dot | exp.Comprehension):
-        return _SPECIAL
-    return _AGGREGATE if issubclass(kind, exp.AggFunc) else _PLAIN
+class _Roles(dict[type, int]):
+    """How the walk treats each class of node, worked out when it is first met."""
+
+    def __missing__(self, kind: type) -> int:
+        if not issubclass(kind, exp.Expr) or issubclass(kind, _LEAVES):
+            self[kind] = _LEAF
+        else:
+            self[kind] = _SPECIAL if issubclass(kind, _QUERIES + _SPECIALS) else _PLAIN
+        return self[kind]
+
+
+_ROLES = _Roles({exp.Column: _COLUMN})
 
 
 def lower_name(node: exp.Expr) -> str:
@@ -81,25 +86,17 @@ class Expressions(ABC):
         found: set[Column] = set()
         # A loop, because a sum of a thousand terms is a tree a thousand deep.
         pending = list(root) if isinstance(root, list) else [root]
-        while pending:
-            node = pending.pop()
-            kind = type(node)
-            if kind is exp.Column:
-                if type(node.args["this"]) is exp.Star:
-                    found |= self._whole_row(node, scope)
-                else:
-                    found |= self.column(node, scope).sources
-                continue
-            role = _role(kind)  # type: ignore[arg-type]
-            if role == _LEAF:
-                continue
-            if role == _QUERY:
-                found |= sources_of(self.query(node, scope).fields())
-                continue
-            if role == _AGGREGATE:
-                self.facts.is_grouped = self.facts.is_grouped or not _is_windowed(node)
-            elif role == _SPECIAL and self._special(node, scope, found, pending):
-                continue
+        for node in pending:
+            role = _ROLES[type(node)]
+            if role != _PLAIN:
+                if role == _COLUMN:
+                    if type(node.args["this"]) is exp.Star:
+                        found |= self._whole_row(node, scope)
+                    else:
+                        found |= self.column(node, scope).sources
+                    continue
+                if role == _LEAF or self._special(node, scope, found, pending):
+                    continue
             for child in node.args.values():
                 if type(child) is list:
                     pending += child
@@ -111,7 +108,12 @@ class Expressions(ABC):
 
     def _special(self, node: exp.Expr, scope: Scope, found: set[Column], pending: list[exp.Expr]) -> bool:
         """Handle a node whose meaning is not just its children. Return whether they are dealt with."""
-        if isinstance(node, exp.Window):
+        if isinstance(node, exp.AggFunc):
+            self.facts.is_grouped = self.facts.is_grouped or not _is_windowed(node)
+        elif isinstance(node, _QUERIES):
+            found |= sources_of(self.query(node, scope).fields())
+            return True
+        elif isinstance(node, exp.Window):
             scope.has_window = True
             found.update(scope.windows.get(node.alias.lower(), ()))
         elif isinstance(node, exp.Star):
@@ -142,12 +144,10 @@ class Expressions(ABC):
     def subqueries(self, clauses: Iterable[exp.Expr | None], scope: Scope) -> None:
         """Read the tables of the subqueries in clauses whose values go nowhere."""
         pending = [clause for clause in clauses if clause]
-        while pending:
-            node = pending.pop()
-            role = _role(type(node))  # type: ignore[arg-type]
-            if role == _QUERY:
+        for node in pending:
+            if isinstance(node, _QUERIES):
                 self.query(node, scope)
-            elif role != _LEAF:
+            else:
                 pending += node.iter_expressions()
 
     def _whole_row(self, star: exp.Expr, scope: Scope) -> Sources:

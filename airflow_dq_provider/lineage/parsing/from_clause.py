@@ -13,6 +13,8 @@ from airflow_dq_provider.lineage.parsing.session import qualify, written_name
 from airflow_dq_provider.lineage.result import Join
 
 _DEFAULT_OUTPUTS = ("col", "key", "value", "pos", "col1", "col2", "col3")
+_CROSS = Join("cross")
+_OF_A_COMMA = {"this", "kind"}
 _HIDE_TABLES = ("identifier", "query", "query_table", "table_changes", "dblink", "crosstab")
 
 
@@ -54,8 +56,9 @@ class FromClause(Expressions):
         else:
             if isinstance(node, exp.Table) and (type(inner) is exp.Identifier or _is_long_name(inner)):
                 name = written_name(node)
-                relation = self._table(name, scope)
-                names += _qualifiers(qualify(name, self.session.database), bool(names))
+                table = qualify(name, self.session.database)
+                relation = self._table(name, table, scope)
+                names += _qualifiers(table, bool(names))
             elif isinstance(node, (exp.Subquery, exp.Values, exp.Select, exp.SetOperation)):
                 relation = self.derived(node, Scope(self.session, scope.outer))
             elif isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
@@ -105,9 +108,9 @@ class FromClause(Expressions):
             fields = head + [filler] * (len(names) - len(head) - len(tail)) + tail
         return [each.named(name) for each, name in zip(fields, names, strict=False)]
 
-    def _table(self, name: str, scope: Scope) -> Relation:
+    def _table(self, name: str, table: str, scope: Scope) -> Relation:
+        """``name`` is as the SQL has it, and ``table`` is with its database."""
         session = self.session
-        table = qualify(name, session.database)
         named = scope.cte(name) or session.transient.get(name) or session.transient.get(table)
         if named:
             return named.read_by(self.facts)
@@ -155,8 +158,11 @@ class FromClause(Expressions):
     def _join(self, join: exp.Join, scope: Scope) -> None:
         count = len(scope.relations)
         self.add_source(join.this, scope)
-        right = scope.relations[count:]
         args = join.args
+        if args.keys() <= _OF_A_COMMA and args.get("kind") in (None, "CROSS") and type(args["this"]) is exp.Table:
+            self.facts.joins.append(_CROSS)
+            return
+        right = scope.relations[count:]
         side, kind = (args.get("side") or "").lower(), (args.get("kind") or "").lower()
         keys: Keys = []
         if on := args.get("on"):

@@ -1,5 +1,6 @@
 """What the walk learned about a statement, as the public result."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from airflow_dq_provider.lineage.parsing.relations import NOTHING, Facts, Field, Scan, sources_of
@@ -12,13 +13,13 @@ def summarise(
 ) -> Statement:
     """``fields`` are named after the columns written, or are the result of a bare query."""
     parts = facts.reachable()
-    opaque: dict[str, set[str]] = {}
-    for column in session.doubtful.union(*(part.opaque for part in parts)):
-        opaque.setdefault(column.table, set()).add(column.name)
-    scans = dict.fromkeys(scan for part in parts for scan in part.scans)
+    opaque: dict[str, list[str]] = defaultdict(list)
+    for table, name in session.doubtful.union(*[part.opaque for part in parts]):
+        opaque[table].append(name)
+    scans = dict.fromkeys([scan for part in parts for scan in part.scans])
     session.budget.spend(len(parts) + len(scans) + sum(len(each.sources) for each in fields))
     unclear = {table: frozenset(names) for table, names in opaque.items()}
-    reads = tuple(dict.fromkeys(_read(scan, unclear.get(scan.table, frozenset())) for scan in scans))
+    reads = tuple(dict.fromkeys([_read(scan, unclear.get(scan.table, frozenset())) for scan in scans]))
     tables = {read.table for read in reads}
     deciding = {clause: NOTHING.union(*(part.deciding[clause] for part in parts)) for clause in facts.deciding}
     joins = tuple(join for part in parts for join in part.joins)
@@ -59,4 +60,4 @@ def _read(scan: Scan, opaque: frozenset[str]) -> Read:
     if scan.is_sealed and scan.inherited:
         opaque = opaque.union(each.column for each in scan.inherited)
     predicates = scan.predicates if scan.is_sealed else scan.predicates + scan.inherited
-    return Read(scan.table, tuple(dict.fromkeys(predicates)), opaque)
+    return Read(scan.table, tuple(dict.fromkeys(predicates)) if predicates else (), opaque)
