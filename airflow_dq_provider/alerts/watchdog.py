@@ -17,6 +17,7 @@ from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.store import deadlines as stored
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.gate_states import load_states
+from airflow_dq_provider.store.gate_tables import missed_deadlines
 
 # A monitor that is new to the watchdog answers for its latest deadline, if that is this recent.
 _FIRST_LOOK_BACK = timedelta(days=1)
@@ -36,7 +37,7 @@ def watch_table(
 
 def _recover_all(store: Store, table: Table, monitors: Sequence[Monitor]) -> None:
     with store.write() as connection:
-        for entry in stored.missed(connection, stored.missed_deadlines.c.table_id == table.id):
+        for entry in stored.missed(connection, missed_deadlines.c.table_id == table.id):
             if entry.state.is_clear(entry.since):
                 _recover(connection, entry, monitors)
 

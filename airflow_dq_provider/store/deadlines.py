@@ -10,31 +10,11 @@ from airflow_dq_provider.model.gate_state import GateState, PartitionState, Verd
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.table import Table
-from airflow_dq_provider.store.columns import TABLE_OPTIONS, Instant, Key, Name, metadata
 from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.gate_states import load_releases, states_at
-from airflow_dq_provider.store.gate_tables import releases
+from airflow_dq_provider.store.gate_tables import missed_deadlines, releases, watches
 from airflow_dq_provider.store.result_tables import reports, tables
 from airflow_dq_provider.store.tables import remember_tables, table_from_row
-
-missed_deadlines = sa.Table(
-    "dq_missed_deadlines",
-    metadata,
-    sa.Column("table_id", Key, primary_key=True),
-    sa.Column("partition_key", Name, primary_key=True),
-    sa.Column("due", Instant, nullable=False),
-    sa.Column("since", Instant),
-    **TABLE_OPTIONS,
-)
-
-# How far the watchdog has judged each monitor's deadlines.
-watches = sa.Table(
-    "dq_deadline_watches",
-    metadata,
-    sa.Column("id", Key, primary_key=True),
-    sa.Column("watched_until", Instant, nullable=False),
-    **TABLE_OPTIONS,
-)
 
 
 class Late(NamedTuple):

@@ -1,4 +1,4 @@
-"""Tables for the state of gates, and for releases."""
+"""Tables for the state of gates, for releases, and for deadlines."""
 
 import sqlalchemy as sa
 
@@ -44,5 +44,24 @@ releases = sa.Table(
     sa.Column("ended_by", Name),
     sa.Column("end_reason", LongText),
     sa.Index("dq_releases_by_partition", "table_id", "partition_key"),
+    **TABLE_OPTIONS,
+)
+
+missed_deadlines = sa.Table(
+    "dq_missed_deadlines",
+    metadata,
+    sa.Column("table_id", Key, primary_key=True),
+    sa.Column("partition_key", Name, primary_key=True),
+    sa.Column("due", Instant, nullable=False),
+    sa.Column("since", Instant),
+    **TABLE_OPTIONS,
+)
+
+# How far the watchdog has judged each monitor's deadlines.
+watches = sa.Table(
+    "dq_deadline_watches",
+    metadata,
+    sa.Column("id", Key, primary_key=True),
+    sa.Column("watched_until", Instant, nullable=False),
     **TABLE_OPTIONS,
 )

@@ -14,8 +14,7 @@ from airflow_dq_provider.model.measurement import MEMORY_CYCLE
 from airflow_dq_provider.store.alert_tables import alerts
 from airflow_dq_provider.store.alerts import forget_before
 from airflow_dq_provider.store.database import Store
-from airflow_dq_provider.store.deadlines import missed_deadlines, watches
-from airflow_dq_provider.store.gate_tables import gate_states
+from airflow_dq_provider.store.gate_tables import gate_states, missed_deadlines, watches
 from airflow_dq_provider.store.lineage_tables import reads, runs
 from airflow_dq_provider.store.reports import delete_reports
 from airflow_dq_provider.store.result_tables import measurements, reports, tables

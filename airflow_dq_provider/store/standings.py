@@ -17,8 +17,9 @@ from airflow_dq_provider.store.browsing import (
     touched_by_others,
     was_checked,
 )
-from airflow_dq_provider.store.deadlines import Late, late_partitions, missed_deadlines, watches
+from airflow_dq_provider.store.deadlines import Late, late_partitions
 from airflow_dq_provider.store.gate_states import held_partitions
+from airflow_dq_provider.store.gate_tables import missed_deadlines, watches
 from airflow_dq_provider.store.result_tables import reports, tables
 
 # From worst to best. `hidden` is what a DAG that may not be read found, so no pass outweighs it.

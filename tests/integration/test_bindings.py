@@ -12,7 +12,6 @@ import pytest
 from airflow.exceptions import AirflowClusterPolicyViolation
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG, Asset, Label, TaskGroup, task, task_group
-from airflow.sdk.definitions._internal.dag_parsing_context import _airflow_parsing_context_manager
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 from airflow.sdk.execution_time.context import OutletEventAccessors
 from airflow.serialization.serialized_objects import DagSerialization
@@ -61,9 +60,15 @@ def test_an_entry_can_say_which_of_two_dags_it_means(bind):
         bind(chain(), "pipeline.load: {rules: good.yaml, dag_id: other}")
 
 
+@pytest.fixture
+def on_a_worker(monkeypatch):
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_DAG_ID", "pipeline")
+    monkeypatch.setenv("_AIRFLOW_PARSING_CONTEXT_TASK_ID", "load")
+
+
+@pytest.mark.usefixtures("on_a_worker")
 def test_a_worker_runs_an_older_version_of_a_dag_that_lacks_a_bound_task(bind):
-    with _airflow_parsing_context_manager(dag_id="pipeline", task_id="load"):
-        assert GATE in bind(chain(), "pipeline.newer: good.yaml\npipeline.load: good.yaml").task_dict
+    assert GATE in bind(chain(), "pipeline.newer: good.yaml\npipeline.load: good.yaml").task_dict
 
 
 @pytest.mark.parametrize(
@@ -76,12 +81,12 @@ def test_a_worker_runs_an_older_version_of_a_dag_that_lacks_a_bound_task(bind):
         ("pipeline.load: good.yaml", {}, "would be lost"),
     ],
 )
+@pytest.mark.usefixtures("on_a_worker")
 def test_a_task_with_assets_runs_only_where_its_run_and_its_worker_agree_on_its_gate(bind, binding, states, message):
     calls = []
     with DAG("pipeline") as dag:
         load = work("load", outlets=[ASSET], pre_execute=calls.append)
-    with _airflow_parsing_context_manager(dag_id="pipeline", task_id="load"):
-        bind(dag, binding)
+    bind(dag, binding)
     context = context_of(load)
     context["ti"].get_task_states = lambda **_: {"first": states} if states else {}
     with pytest.raises(AirflowException, match=message) if message else nullcontext():
@@ -205,7 +210,7 @@ def test_publish_gives_the_gate_its_asset(bind, rules, file):
     ("content", "message"),
     [
         (None, "no such file"),
-        ("", "no rules were found"),
+        ("", "the file is empty"),
         ("table: [orders\npublish: true", "not valid YAML"),
         ("table: orders\nrules: [{check: nul_count}]", "unknown check"),
         ("table: orders\npublish: true\nrules: [{check: row_count}]", "no warehouse is named"),

@@ -8,10 +8,10 @@ from airflow_dq_provider.model.gate_state import PartitionState, Release
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.store.browsing import tables_by_id, touched_by_others
-from airflow_dq_provider.store.deadlines import Late, missed_deadlines
+from airflow_dq_provider.store.deadlines import Late
 from airflow_dq_provider.store.flows import sources_of
 from airflow_dq_provider.store.gate_states import load_releases, load_state
-from airflow_dq_provider.store.gate_tables import releases
+from airflow_dq_provider.store.gate_tables import missed_deadlines, releases
 from airflow_dq_provider.store.neighbours import downstream_ids, jobs_reading
 from airflow_dq_provider.store.result_tables import reports
 from airflow_dq_provider.store.standings import TROUBLED, is_readable, load_standings, readable_lateness
