@@ -1,5 +1,7 @@
 """The compute features that come from runs, reads and the engine's counters."""
 
+from tests.waiting import wait_for
+
 
 def tables(site, *names):
     site.sql(*(f"CREATE TABLE $.{name} (id INT, dt TEXT)" for name in names))
@@ -61,8 +63,7 @@ def test_postgres_counters_show_reads_and_writes_but_not_our_own_checks(postgres
     postgres.collect(days_ago=1)
     as_a_client(f"{load('queried')}; SELECT * FROM $.queried; DELETE FROM $.reloaded; {load('reloaded')}")
     postgres.check("checked")
-    while not scans_of_checked():  # the server counts them as the check's connection ends
-        pass
+    wait_for(scans_of_checked, "the scans, which the server counts as the check's connection ends")
     postgres.score()
     assert postgres.values("is_read") == {"queried": 1, "checked": 0, "idle": 0, "reloaded": None}
     assert postgres.values("produces_data") == {"queried": 1, "checked": 0, "idle": 0, "reloaded": 1}

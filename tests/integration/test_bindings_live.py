@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.flows import tasks_writing
 from tests.gates import run_sql
 from tests.servers.airflow import Airflow
 
@@ -171,6 +173,8 @@ def test_a_monitor_with_a_schedule_starts_by_itself(cluster):
 
 def test_dq_bindings_tells_what_the_scheduler_has(cluster):
     first_run(cluster, "blocked")
+    # Airflow reports a success before the listener has stored it.
+    cluster.wait_for(lambda: cluster.airflow.ask(tasks_writing, Table("warehouse", "main", "red")), "the listener")
     done = cluster.airflow.command("dq", "bindings", "--json")
     found = json.loads(done.stdout)
     assert done.returncode == 1

@@ -190,9 +190,8 @@ def test_a_gate_on_another_partition_than_was_written_is_an_error(runs):
 
 def test_a_producer_that_runs_again_holds_a_sensor_that_names_no_table(cluster, runs):
     def standing():
-        return cluster.airflow.ask(
-            load_state, Table("warehouse", "main", "events"), Partition.parse("dt=20260102")
-        ).standing()
+        place = Table("warehouse", "main", "events"), Partition.parse("dt=20260102")
+        return cluster.airflow.ask(load_state, *place).standing()
 
     assert (runs["producer"].wait(), standing()) == ("success", "clear")
     hold = cluster.airflow.home / "hold"
