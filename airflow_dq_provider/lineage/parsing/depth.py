@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import accumulate, compress
+from operator import attrgetter
 from typing import TypeVar
 
 from sqlglot import Dialect
@@ -60,7 +61,7 @@ def refuse_deep_brackets(text: str, dialect: Dialect) -> None:
 
 def tamed(tokens: list[Token]) -> list[Token]:
     """Return tokens that are safe to parse, or refuse them."""
-    kinds = [token.token_type for token in tokens]
+    kinds = list(map(attrgetter("token_type"), tokens))
     if _is_too_small_to_harm(kinds):
         return tokens
     level = _Level(None, 0, 0)

@@ -151,8 +151,7 @@ class Scan(Relation):
         return [self.column(name) for name in columns]
 
     def known(self, name: str) -> Sequence[Field]:
-        columns = self.listed or self._ask()
-        return (self.column(name),) if columns and name in columns else ()
+        return (self.column(name),) if name in (self.listed or self._ask() or ()) else ()
 
     def _ask(self) -> dict[str, None] | None:
         self.listed = self._columns_of(self._name_now)

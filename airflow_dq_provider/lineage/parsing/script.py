@@ -42,7 +42,6 @@ _STRAY = {
 }
 # Unlike a plain EXPLAIN, it runs its statement.
 _EXPLAIN_ANALYZE = Pattern(r"explain (?:analy[sz]e (?:verbose )?|\(\s*+analy[sz]e\s*+(?:,[^()]*+)?\)\s*+)")
-_ANY_STRAY = re.compile(r"[‘’“”＇＂\0{]")
 
 
 class Step(NamedTuple):
@@ -152,7 +151,7 @@ def _actions(text: str, dialect: Dialect, variables: Variables, session: Session
 
 
 def _refuse_stray_signs(text: str, dialect: Dialect) -> None:
-    if _ANY_STRAY.search(text):
+    if any(map(text.__contains__, "‘’“”＇＂\0{")):
         bare = re.sub(quoted_pattern(type(dialect)), "", text, flags=re.DOTALL)
         for pattern, message in _STRAY.items():
             if re.search(pattern, bare):

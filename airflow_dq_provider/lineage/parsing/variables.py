@@ -28,6 +28,8 @@ class Variables:
 
     def substitute(self, text: str) -> tuple[str, list[str]]:
         """Return the text with values filled in, and what had no value."""
+        if "{" not in text and "$" not in text:
+            return text, []
         missing: dict[str, None] = {}
         size = len(text)
 
