@@ -61,9 +61,11 @@ def test_a_red_gate_stores_and_pushes_before_it_fails_for_good(warehouse):
 
 
 def test_execute_needs_no_dag_run_and_then_leaves_gates_alone(warehouse):
-    assert RowCountOperator(task_id="gate", at=FIRED, **ON_ORDERS).execute({})["results"][0]["value"] == 3
+    assert (
+        RowCountOperator(task_id="gate", at=FIRED, timezone="UTC", **ON_ORDERS).execute({})["results"][0]["value"] == 3
+    )
     with pytest.raises(AirflowFailException, match="is blocked"):
-        NullCheckOperator(task_id="gate", at=FIRED, column="region", **ON_ORDERS).execute({})
+        NullCheckOperator(task_id="gate", at=FIRED, timezone="UTC", column="region", **ON_ORDERS).execute({})
     assert state_of().gates == ()
 
 

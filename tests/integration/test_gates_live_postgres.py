@@ -1,5 +1,7 @@
 """Stopping a gate under a real scheduler ends its query on the server."""
 
+import os
+import signal
 import uuid
 from contextlib import closing
 
@@ -20,7 +22,7 @@ from datetime import timedelta
 from airflow.sdk import DAG
 from airflow_dq_provider.operators import CustomSQLOperator
 
-for name, options in (("cleared", {{}}), ("timed_out", dict(execution_timeout=timedelta(seconds=20)))):
+for name, options in (("cleared", {{}}), ("timed_out", dict(execution_timeout=timedelta(hours=1)))):
     with DAG(name):
         CustomSQLOperator(
             task_id="gate", conn_id="warehouse", table="{table}", partition="part=" + name, strength="weak", retries=0,
@@ -49,17 +51,18 @@ def test_clearing_or_timing_out_a_gate_leaves_no_query_and_no_pass(tmp_path, req
     with airflow.live() as cluster:
         cluster.wait_for_dags("cleared", "timed_out")
         timed_out, cleared = cluster.trigger("timed_out"), cluster.trigger("cleared")
-        cluster.wait_for(lambda: queries("timed_out") or timed_out.state() == "failed", "the first query")
-        assert queries("timed_out"), timed_out.log("gate")
-        cluster.wait_for(lambda: queries("cleared"), "the second query")
+        cluster.wait_for(lambda: queries("timed_out") and queries("cleared"), "both queries")
 
+        # A short limit could run out before the query began, so the alarm that Airflow has set is rung early.
+        os.kill(cluster.api("GET", f"{timed_out.path}/taskInstances/gate")["pid"], signal.SIGALRM)
         postgres.run(f"UPDATE {table} SET seconds = 0 WHERE part = 'cleared'")
         cleared.clear("gate")
         cluster.wait_for(lambda: cleared.tries()["gate"] == 2, "the second try")
         assert cleared.wait() == "success", cleared.log("gate")
         assert timed_out.wait() == "failed", timed_out.log("gate")
-        assert queries("cleared") == queries("timed_out") == []
-        assert "its queries were cancelled" in cleared.log("gate", attempt=1)
+        assert "AirflowTaskTimeout" in timed_out.log("gate")
+        cluster.wait_for(lambda: queries("cleared") == queries("timed_out") == [], "both queries to end")
+        cluster.wait_for(lambda: "its queries were cancelled" in cleared.log("gate", attempt=1), "the first try's end")
 
     with closing(Store(store_url)) as store, store.read() as connection:
         reports = load_reports(connection, limit=10)
