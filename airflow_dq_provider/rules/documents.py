@@ -37,6 +37,8 @@ def read_documents(path: Path, problems: Problems) -> list[Any]:
             raise _RefusedError("this is not a file", 0)
         with path.open("rb") as stream:
             content = stream.read(LARGEST_FILE + 1)
+        if not content:  # as a failed copy leaves it, and its rules, defaults or gates would be gone unnoticed
+            raise _RefusedError("the file is empty: delete it, or write a comment in it", 0)
         if len(content) > LARGEST_FILE:
             raise _RefusedError(f"the file is larger than {LARGEST_FILE // 1024**2} MB", 0)
         return _Reader(content, file, problems).documents()

@@ -44,9 +44,6 @@ class Loader:
         monitors, tableless, filled = [], [], set()
         for real, file in files.items():
             shared = self._shared_for(file.parent)
-            if self._read(file) == [] and not file.stat().st_size:
-                # As a failed copy leaves it. The folder's other files would pass without it.
-                self.problems.add("the file is empty: delete it, or write a comment in it", Place(str(file)))
             for index, document in enumerate(self._read(file) or ()):
                 if isinstance(document, Mapping) and (_is_monitor(document) or "table" in overrides):
                     given = overlaid(document, overrides)
@@ -59,6 +56,8 @@ class Loader:
                 self._refuse_tableless(document, file)
         if not self.problems.times_added:
             for path, held in holdings.items():
+                if monitors and _holds_settings(path):  # as rules/*.yaml names it
+                    continue
                 if not any(_real(file) in filled or (file == path and _real(file) in self._included) for file in held):
                     self.problems.add("no rules were found here", Place(str(path)))
             if not holdings:
@@ -89,7 +88,7 @@ class Loader:
             siblings = [sibling.name for sibling in islice(path.parent.glob("*"), 5000)]
             self.problems.add(f"no such file or folder{nearest_spelling(path.name, siblings)}", Place(str(path)))
             return []
-        if path.suffix.lower() in YAML_SUFFIXES and not is_rule_file(path):
+        if _holds_settings(path):
             self._shared_for(path.parent)
             return []
         return [path]
@@ -244,11 +243,19 @@ class Loader:
         if (kind := (self._stream_kinds if is_stream else self._kinds).get(name.lower())) is None:
             hint = nearest_spelling(name, self._kinds) or f": use one of {', '.join(self._kinds)}"
             self.problems.add(f"unknown check '{name}'{hint}", key)
+            for typed in entry:
+                if (word := str(typed)[:60]).lower() not in self._rule_keys:
+                    self.problems.add(f"unknown key '{word}'{nearest_spelling(word, self._rule_keys)}", typed)
             return None
         return self.problems.validate(kind, entry, unrendered=self._unrendered, label=label)
 
 
 _NOTHING_SHARED = Shared()
+
+
+def _holds_settings(path: Path) -> bool:
+    """Whether it is a dq.yaml or a bindings.yaml."""
+    return path.suffix.lower() in YAML_SUFFIXES and not is_rule_file(path)
 
 
 def _is_monitor(document: Mapping[str, Any]) -> bool:

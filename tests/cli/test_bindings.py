@@ -48,7 +48,7 @@ def test_what_is_attached(dq):
         "State     Task                 Rules      Detail",
         "attached  pipeline.stage.load  good.yaml  gate stage.load_quality_gate",
     ]
-    assert dq("", status=0) == "The rules folder has no binding, and no monitor with a schedule.\n"
+    assert dq("# none", status=0) == "The rules folder has no binding, and no monitor with a schedule.\n"
 
 
 @pytest.mark.parametrize(
@@ -72,18 +72,18 @@ def test_a_binding_that_guards_nothing_is_flagged(dq, binding, state, detail):
 def test_a_file_in_a_subfolder_is_flagged(dq, rules):
     (rules / "sales").mkdir()
     (rules / "sales" / "bindings.yml").write_text("pipeline.stage.load: good.yaml")
-    assert "only the one at the top of the rules folder is read" in dq("", status=1)
+    assert "only the one at the top of the rules folder is read" in dq("# none", status=1)
 
 
 def test_a_schedule_without_its_dag_is_flagged(dq, rules):
     (rules / "good.yaml").write_text((rules / "good.yaml").read_text() + "schedule: '@daily'\ntimezone: UTC")
-    assert "not attached  dq_monitor.good.orders  @daily UTC  add a DAG file that calls" in dq("", status=1)
+    assert "not attached  dq_monitor.good.orders  @daily UTC  add a DAG file that calls" in dq("# none", status=1)
 
 
 def test_an_unreadable_file_and_no_folder_are_usage_errors(dq, monkeypatch):
     assert "bindings.yaml:1: 'load' is not a dag_id.task_id" in dq("load: good.yaml", status=2)
     monkeypatch.delenv("AIRFLOW__DATA_QUALITY__RULES_FOLDER")
-    assert "set [data_quality] rules_folder" in dq("", status=2)
+    assert "set [data_quality] rules_folder" in dq("# none", status=2)
 
 
 def test_lineage_recommends_the_writer_until_it_has_a_gate(dq, rules, warehouse):
@@ -99,4 +99,4 @@ def test_lineage_recommends_the_writer_until_it_has_a_gate(dq, rules, warehouse)
     [writer] = dq(line, "--json", status=0)["writers"]
     assert (writer["table"], writer["bound"], writer["recommended"]) == ("main.orders", True, False)
     run_task(gate)
-    assert "a gate in its DAG has checked the table" in dq("", status=0)
+    assert "a gate in its DAG has checked the table" in dq("# none", status=0)

@@ -74,9 +74,9 @@ def test_a_worker_runs_an_older_version_of_a_dag_that_lacks_a_bound_task(bind):
 @pytest.mark.parametrize(
     ("binding", "states", "message"),
     [
-        ("", {}, None),
-        ("", {GATE: "removed"}, None),
-        ("", {GATE: None}, "would be emitted unchecked"),
+        ("# none", {}, None),
+        ("# none", {GATE: "removed"}, None),
+        ("# none", {GATE: None}, "would be emitted unchecked"),
         ("pipeline.load: good.yaml", {GATE: None}, None),
         ("pipeline.load: good.yaml", {}, "would be lost"),
     ],

@@ -34,7 +34,7 @@ def test_as_people_save_it(tmp_path, content, name):
     }
 
 
-def test_no_file_and_an_empty_one_bind_nothing(tmp_path):
+def test_no_file_and_one_of_comments_bind_nothing(tmp_path):
     assert Bindings(tmp_path).keys == []
     assert read(tmp_path, "# nothing yet\n") == {}
 
@@ -42,6 +42,7 @@ def test_no_file_and_an_empty_one_bind_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        ("", ": the file is empty: delete it, or write a comment in it"),
         ("a.b: x.yaml\na.b: y.yaml", ":2: the key 'a.b' is repeated"),
         ("a.b: x.yaml\n---\na.b: y.yaml", ":3: the key 'a.b' is repeated"),
         ("bindings:\n  a.b: x.yaml", ":1: 'bindings' is not a dag_id.task_id"),

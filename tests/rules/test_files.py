@@ -143,10 +143,26 @@ def test_a_folder_with_no_rules_is_an_error(folder, files):
     assert folder.problems() == [f"{folder.path}: no rules were found here"]
 
 
-def test_a_truncated_file_is_an_error_beside_a_good_one(folder):
-    for name, content in {"a.yaml": CLEAN, "b.yaml": "", "c.yaml": "# soon"}.items():
+@pytest.mark.parametrize("truncated", ["b.yaml", "dq.yaml"])
+def test_a_truncated_file_is_an_error_beside_a_good_one(folder, truncated):
+    for name, content in {"a.yaml": CLEAN, truncated: "", "c.yaml": "# soon"}.items():
         folder.write(name, content)
-    assert folder.problems() == ["b.yaml: the file is empty: delete it, or write a comment in it"]
+    assert folder.problems() == [f"{truncated}: the file is empty: delete it, or write a comment in it"]
+
+
+def test_a_shell_pattern_may_take_in_the_files_that_hold_no_rules(folder):
+    settings = [folder.write("dq.yaml", "defaults: {timeout: 5s}"), folder.write("bindings.yaml", "a.b: a.yaml")]
+    (monitor,) = load_monitors([*settings, folder.write("a.yaml", CLEAN)])
+    assert monitor.timeout.seconds == 5
+    with pytest.raises(UsageError, match=r"dq\.yaml: no rules were found here"):
+        load_monitors(settings)
+
+
+def test_a_misspelt_check_does_not_hide_a_misspelt_key(folder):
+    assert folder.problems("table: t\nrules:\n- check: nullcount\n  Column: a\n  strenght: weak") == [
+        "a.yaml:3: unknown check 'nullcount' (did you mean 'null_count'?)",
+        "a.yaml:5: unknown key 'strenght' (did you mean 'strength'?)",
+    ]
 
 
 def test_a_missing_file_is_an_error_beside_a_good_one(folder):

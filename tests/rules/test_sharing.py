@@ -124,7 +124,7 @@ def test_included_rules_come_first_and_once(folder):
     [
         ("include: a.yaml", "b.yaml:1: include: the files include each other: a.yaml -> b.yaml -> a.yaml"),
         ("include: c.yaml", "b.yaml:1: include: there is no file c.yaml"),
-        ("", "a.yaml:2: include: b.yaml holds no rules"),
+        ("# soon", "a.yaml:2: include: b.yaml holds no rules"),
         ("rules: [{check: row_count}]\nwhere: a = 1", "b.yaml:2: an included file without 'table' takes only"),
         ("rules:\n  - check: rows", "b.yaml:2: unknown check"),
     ],
