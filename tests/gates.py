@@ -15,6 +15,7 @@ from airflow.sdk.definitions.param import process_params
 from airflow_dq_provider.api import open_store
 from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.columns import metadata
 from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.gate_states import load_state
 from airflow_dq_provider.store.reports import load_reports
@@ -112,6 +113,14 @@ def state_of(partition="dt=20260102", table=ORDERS):
 def stored_reports():
     with closing(open_store()) as store, store.read() as connection:
         return load_reports(connection, limit=1000)
+
+
+def emptied(store):
+    """Quicker than making a store on a server for each test."""
+    with store.write() as connection:
+        for table in metadata.sorted_tables:
+            connection.execute(table.delete())
+    return store
 
 
 def empty_store_url(name, request):

@@ -1,6 +1,7 @@
 import multiprocessing
 import re
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
@@ -17,6 +18,13 @@ from tests.alerts.samples import announce, notifier_for, report, subscription, w
 from tests.alerts.storm import announce_reds
 from tests.servers.process import HOST, free_port
 from tests.waiting import PATIENCE, wait_for
+
+
+@pytest.fixture
+def store(store_url):
+    """Each test's own, since a delivery that was given up may still write to it."""
+    with closing(Store(store_url)) as store:
+        yield store
 
 
 def let_a_minute_pass(store):

@@ -25,6 +25,7 @@ from airflow_dq_provider.store.result_tables import measurements
 from tests.alerts.receivers import Slack
 from tests.engines import engine_params
 from tests.gates import context_of, empty_store_url, new_dag, run_task, state_of, stored_reports, warehouse
+from tests.servers.proxy import Proxy
 from tests.waiting import PATIENCE
 
 __all__ = ["warehouse"]
@@ -124,6 +125,38 @@ def test_a_postgres_store_that_is_read_only_fails_the_gate(postgres_url, request
     with pytest.raises(AirflowException, match=r"not stored: .*read-only"):
         run_task(gate_on("id"))
     assert (stored_reports(), state_of().is_clear()) == ([], False)
+
+
+@contextmanager
+def lost_in_the_middle_of_a_report(url):
+    with Proxy(url + ("?ssl_disabled=true" if "mysql" in url else "?sslmode=disable")) as proxy:
+        proxy.on("INSERT INTO dq_results", proxy.die)
+        yield proxy.url
+
+
+@contextmanager
+def locked_on_its_server(url):
+    lock = "SELECT * FROM dq_results FOR UPDATE" if "mysql" in url else "LOCK dq_results IN EXCLUSIVE MODE"
+    with sa.create_engine(url, poolclass=sa.NullPool).connect() as other:
+        other.exec_driver_sql(lock)
+        yield url
+
+
+@pytest.mark.parametrize("fault", [lost_in_the_middle_of_a_report, locked_on_its_server])
+@pytest.mark.parametrize("engine_name", engine_params("postgres", "mysql"))
+def test_a_store_on_a_server_that_fails_keeps_no_half_report(engine_name, fault, request, monkeypatch):
+    url = empty_store_url(engine_name, request)
+    monkeypatch.setenv(STORE_URL, url)
+    assert stored_reports() == []
+
+    with fault(url) as faulty_url, monkeypatch.context() as patch, pytest.raises(AirflowException, match="not stored"):
+        patch.setattr(gate_store, "Store", partial(Store, lock_seconds=1))
+        patch.setenv(STORE_URL, faulty_url)
+        run_task(gate_on("id"))
+    assert (stored_reports(), state_of().standing()) == ([], "pending")
+
+    run_task(gate_on("id"), try_number=2)
+    assert ([len(report.results) for report in stored_reports()], state_of().is_clear()) == ([2], True)
 
 
 def run_until_killed(step, column):

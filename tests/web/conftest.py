@@ -2,9 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from airflow_dq_provider.store.columns import metadata
 from tests.engines import engine_params
-from tests.gates import empty_store_url
+from tests.gates import emptied, empty_store_url
 from tests.web.site import Site
 
 
@@ -19,7 +18,5 @@ def module_site(request):
 @pytest.fixture
 def site(module_site):
     module_site.sign_in()
-    with module_site.store.write() as connection:
-        for table in metadata.sorted_tables:
-            connection.execute(table.delete())
+    emptied(module_site.store)
     return module_site
