@@ -76,7 +76,7 @@ def _when_due(connection: sa.Connection, deadline: Deadline, state: PartitionSta
     """Reports do not tell since when a gate has been pending, so one that still holds is taken to have held then."""
     if any(held.scheduled_at <= deadline.due for held in state.holding):
         return state
-    return stored.state_at(connection, state, deadline.due)
+    return stored.load_state_at(connection, state, deadline.due)
 
 
 def _notice(store: Store, notifier: Notifier, deadline: Deadline, state: PartitionState) -> Notice:

@@ -1,15 +1,13 @@
 """What monitors and their reports show of tables."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.health.facts import CheckedRows, Cycle
-from airflow_dq_provider.health.timeliness import Past, cycles_between
-from airflow_dq_provider.model.gate_state import GateState
+from airflow_dq_provider.health.facts import CheckedRows
+from airflow_dq_provider.health.timeliness import Due, due_between, load_cycles
 from airflow_dq_provider.model.result import Result
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.model.values import display_duration
@@ -17,7 +15,6 @@ from airflow_dq_provider.rules.health_settings import Windows
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.store import health_evidence
 from airflow_dq_provider.store.browsing import Heading
-from airflow_dq_provider.store.gate_states import held_partitions
 from airflow_dq_provider.store.standings import last_words
 
 # A monthly gate is still there. One that has been silent for longer is taken to be gone.
@@ -30,10 +27,6 @@ class CheckEvidence:
         self._connection, self._at, self._windows = connection, at, windows
         self._periods = health_evidence.report_periods(connection, at)
         self._since = at - max(GATE_MEMORY, timedelta(days=max(windows.produces_data_days, windows.timeliness_days)))
-        self._releases = health_evidence.release_periods(connection, self._since)
-        self._holding: dict[Table, dict[str, list[GateState]]] = defaultdict(dict)
-        for state in held_partitions(connection):
-            self._holding[state.table][state.partition.key] = state.holding
 
     def of(self, monitors: Mapping[Table, Sequence[Monitor]]) -> dict[Table, dict[str, Any]]:
         """From the monitors of each table, return its part of its `Facts`."""
@@ -44,13 +37,17 @@ class CheckEvidence:
             for key, its_headings in headings.items()
         }
         results = health_evidence.load_results(self._connection, [one.id for cycle in latest.values() for one in cycle])
+        cycles = load_cycles(
+            self._connection, {table: self._due(table, its) for table, its in monitors.items()}, headings
+        )
         return {
-            table: self._of_table(table, its_monitors, headings.get(key, []), latest.get(key, []), results)
+            table: self._of_table(its_monitors, headings.get(key, []), latest.get(key, []), results)
+            | {"cycles": cycles.get(table, [])}
             for key, (table, its_monitors) in zip(ids, monitors.items(), strict=True)
         }
 
     def _of_table(
-        self, table: Table, monitors: Sequence[Monitor], headings: list[Heading], cycle: list[Heading], results: Results
+        self, monitors: Sequence[Monitor], headings: list[Heading], cycle: list[Heading], results: Results
     ) -> dict[str, Any]:
         # The files say what is enabled now. Only rules from elsewhere are known by their results.
         elsewhere = _worst_results((heading for heading in cycle if heading.dag_id or not monitors), results)
@@ -69,16 +66,15 @@ class CheckEvidence:
             "checking_dags": {heading.dag_id for heading in headings if heading.dag_id},
             "checked_rows": checked_rows,
             "ready_by": next((_spelled(it.ready_by) for it in monitors if it.ready_by is not None), None),
-            "cycles": [one for monitor in monitors for one in self._cycles(table, monitor, headings)],
         }
 
-    def _cycles(self, table: Table, monitor: Monitor, headings: Sequence[Heading]) -> list[Cycle]:
-        if monitor.ready_by is None or (key := table.id) not in self._periods:
+    def _due(self, table: Table, monitors: Sequence[Monitor]) -> list[Due]:
+        timed = [monitor for monitor in monitors if monitor.ready_by is not None]
+        if not timed or table.id not in self._periods:
             return []
         # Cycles that were due before its first check say nothing of the table.
-        after = max(self._at - timedelta(days=self._windows.timeliness_days), self._periods[key][0])
-        past = Past(headings, self._releases.get(key, {}), self._holding.get(table, {}))
-        return cycles_between(monitor, past, after, self._at)
+        after = max(self._at - timedelta(days=self._windows.timeliness_days), self._periods[table.id][0])
+        return [due for monitor in timed for due in due_between(monitor, after, self._at)]
 
 
 def _checked_rows(headings: Iterable[Heading], results: Results) -> list[CheckedRows]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.health.check_evidence import CheckEvidence
+from airflow_dq_provider.health.check_evidence import GATE_MEMORY, CheckEvidence
 from airflow_dq_provider.health.collecting import Collected
 from airflow_dq_provider.health.entry import Entry
 from airflow_dq_provider.health.facts import Facts, Parallel, Shape
@@ -20,10 +20,12 @@ from airflow_dq_provider.health.similarity import find_twins
 from airflow_dq_provider.health.snapshots import Snapshot
 from airflow_dq_provider.model.batches import batches
 from airflow_dq_provider.model.health import Problem
+from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import KEPT_ROWS_PREFIX, Table
 from airflow_dq_provider.rules.asset import Asset, asset_from_properties
 from airflow_dq_provider.rules.health_settings import HealthSettings
 from airflow_dq_provider.rules.monitor import Monitor
+from airflow_dq_provider.store.health_evidence import gated_partitions
 from airflow_dq_provider.store.health_runs import load_snapshots
 
 
@@ -38,6 +40,7 @@ class Gatherer:
         at: datetime,
     ) -> None:
         self._connection, self._monitors, self._settings, self._at = connection, monitors, settings, at
+        self._gated = gated_partitions(connection, (at - GATE_MEMORY, at))
         self._bodies: dict[Table, str] = {}
         self._shapes: dict[Table, Shape] = {}
         self._compared: set[Table] = set()
@@ -88,7 +91,11 @@ class Gatherer:
         return any(not it.features and it.covers(table.database, table.name) for it in self._settings.exemptions)
 
     def _monitored_partition(self, table: Table) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for it in self._monitors.get(table, ()) for name in it.partition.columns))
+        if names := [name for it in self._monitors.get(table, ()) for name in it.partition.columns]:
+            return tuple(dict.fromkeys(names))
+        # An operator's partition is known by its reports alone.
+        key = self._gated.get(table.id)
+        return tuple(level.column for level in Partition.parse(key).levels) if key else ()
 
     def _asset(self, table: Table, entry: Entry) -> Asset:
         asset, faults = asset_from_properties(entry.properties)

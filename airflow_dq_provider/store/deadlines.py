@@ -1,15 +1,17 @@
-"""Deadlines that partitions have missed."""
+"""Where partitions stood at their deadlines, and which missed them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from airflow_dq_provider.model.gate_state import GateState, PartitionState, Verdict
+from airflow_dq_provider.model.gate_state import GateState, PartitionState, Release, Verdict
 from airflow_dq_provider.model.partition import Partition
-from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.table import Table
+from airflow_dq_provider.store.browsing import Heading, load_headings
 from airflow_dq_provider.store.database import upsert
 from airflow_dq_provider.store.gate_states import load_releases, states_at
 from airflow_dq_provider.store.gate_tables import missed_deadlines, releases, watches
@@ -54,8 +56,7 @@ def missed(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> li
     return late
 
 
-def state_at(connection: sa.Connection, state: PartitionState, moment: datetime) -> PartitionState:
-    """Where a partition stood earlier, as far as its reports and releases tell."""
+def load_state_at(connection: sa.Connection, state: PartitionState, moment: datetime) -> PartitionState:
     if all(gate.updated_at <= moment for gate in state.gates) and state.release is None:
         return state
     place = {"table_id": state.table.id, "partition_key": state.partition.key}
@@ -66,27 +67,30 @@ def state_at(connection: sa.Connection, state: PartitionState, moment: datetime)
         .group_by(*reports.c["dag_id", "task_id", "map_index"])
     )
     is_last = sa.tuple_(*reports.c["dag_id", "task_id", "map_index", "checked_at"]).in_(last_times.correlate(None))
-    rows = connection.execute(sa.select(reports).filter_by(**place).where(is_last))
-    last = {Gate(row.dag_id, row.task_id, row.map_index): row for row in rows}
+    headings = load_headings(connection, is_last, *(reports.c[name] == value for name, value in place.items()))
+    given = load_releases(connection, *(releases.c[name] == value for name, value in place.items()))
+    return state_at(state, moment, headings, given)
+
+
+def state_at(
+    state: PartitionState, moment: datetime, headings: Iterable[Heading], given: Iterable[Release]
+) -> PartitionState:
+    """Where a partition's present gates stood earlier, as far as its reports and the releases given tell."""
+    last = {it.checker: it for it in sorted(headings, key=attrgetter("checked_at")) if it.checked_at <= moment}
     # The gates of a DAG count once one of them has begun.
-    begun = {gate.dag_id for gate in last} | {gate.gate.dag_id for gate in state.gates if gate.run_after <= moment}
+    begun = {it.dag_id for it in last.values()} | {it.gate.dag_id for it in state.gates if it.run_after <= moment}
 
     def earlier(gate: GateState) -> GateState:
         if gate.updated_at <= moment:
             return gate
-        if (row := last.get(gate.gate)) is None:
+        if (heading := last.get(gate.gate)) is None:
             return replace(gate, verdict=Verdict.PENDING, rules=())
-        verdict = Verdict.BLOCKED if row.blocked else Verdict.PASSED
-        return replace(gate, verdict=verdict, rules=(), scheduled_at=row.scheduled_at)
+        verdict = Verdict.BLOCKED if heading.blocked else Verdict.PASSED
+        return replace(gate, verdict=verdict, rules=(), scheduled_at=heading.scheduled_at)
 
-    in_force = load_releases(
-        connection,
-        *(releases.c[name] == value for name, value in place.items()),
-        releases.c.released_at <= moment,
-        releases.c.ended_at.is_(None) | (releases.c.ended_at > moment),
-    )
+    in_force = (it for it in given if it.released_at <= moment and (it.ended_at is None or moment < it.ended_at))
     gates = tuple(earlier(gate) for gate in state.gates if gate.gate.dag_id in begun)
-    return replace(state, gates=gates, release=next(iter(in_force), None))
+    return replace(state, gates=gates, release=next(in_force, None))
 
 
 def watched_until(connection: sa.Connection, watch_id: str) -> datetime | None:

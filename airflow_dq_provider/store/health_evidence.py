@@ -13,14 +13,12 @@ from airflow_dq_provider.model.result import Result
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.browsing import Heading, load_headings
 from airflow_dq_provider.store.flows import evidence_from_json
-from airflow_dq_provider.store.gate_tables import releases
 from airflow_dq_provider.store.lineage_tables import flow_tables, reads, runs
 from airflow_dq_provider.store.result_tables import queries, reports, results, tables
 from airflow_dq_provider.store.runs import range_from_json
 from airflow_dq_provider.store.tables import table_from_row
 
 Period = tuple[datetime, datetime]
-Span = tuple[datetime, datetime | None]  # with None, it has not ended
 
 
 def job_periods(connection: sa.Connection, until: datetime) -> dict[str, Period]:
@@ -88,13 +86,11 @@ def load_results(connection: sa.Connection, report_ids: Collection[str]) -> dict
     return found
 
 
-def release_periods(connection: sa.Connection, since: datetime) -> dict[str, dict[str, list[Span]]]:
-    """When partitions' releases began and ended, by table id and partition key."""
-    query = sa.select(*releases.c["table_id", "partition_key", "released_at", "ended_at"])
-    found: dict[str, dict[str, list[Span]]] = defaultdict(dict)
-    for table_id, key, start, end in connection.execute(query.where(releases.c.released_at >= since)):
-        found[table_id].setdefault(key, []).append((start, end))
-    return found
+def gated_partitions(connection: sa.Connection, period: Period) -> dict[str, str]:
+    """The key of each table's last partition that a gate has checked."""
+    query = sa.select(reports.c.table_id, sa.func.max(reports.c.partition_key)).group_by(reports.c.table_id)
+    rows = connection.execute(query.where(reports.c.dag_id.is_not(None), reports.c.scheduled_at.between(*period)))
+    return dict(map(tuple, rows))
 
 
 def checked_tables(connection: sa.Connection, period: Period) -> dict[Table, str | None]:

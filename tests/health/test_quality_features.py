@@ -8,17 +8,25 @@ from airflow_dq_provider import run_checks
 from airflow_dq_provider.api import open_store
 from airflow_dq_provider.model.assignment import Assignment, Roster
 from airflow_dq_provider.model.report import Attempt, Gate
-from airflow_dq_provider.store.gates import begin_gate
+from airflow_dq_provider.store.gate_tables import releases
+from airflow_dq_provider.store.gates import begin_gate, complete_gate
+from airflow_dq_provider.store.releases import release_partition
 from airflow_dq_provider.store.reports import save_report
 
 ROWS, NO_NULLS = {"check": "row_count"}, {"check": "null_count", "column": "id"}
 GATE = Gate("etl", "gate")
 
 
-def store_as_a_gate(site, monitor, at, checked_at, gate=GATE):
+def store_as_a_gate(site, monitor, at, checked_at, gate=GATE, beside=()):
+    """`beside` are the other gates of its DAG."""
     [report] = run_checks(monitor, url=site.url, at=at, trial=True).reports
+    report = replace(report, checked_at=checked_at, attempt=Attempt(gate, str(at), 1))
+    place = {name: getattr(report, name) for name in ("table", "partition", "cycle", "scheduled_at")}
+    assignment = Assignment(**place, dag_id=gate.dag_id, run_id=str(at), run_after=at)
     with closing(open_store()) as store, store.write() as connection:
-        save_report(connection, replace(report, checked_at=checked_at, attempt=Attempt(gate, "run", 1)))
+        ticket = begin_gate(connection, assignment, gate, Roster(gates=frozenset({gate, *beside})))
+        save_report(connection, report)
+        complete_gate(connection, report, ticket)
     return report
 
 
@@ -74,10 +82,10 @@ def test_a_rule_without_a_baseline_has_not_passed(sqlite):
 
 def test_a_cycle_is_ready_as_it_stood_at_its_deadline(sqlite):
     sqlite.now, midnight = datetime(2026, 3, 10, 18, tzinfo=UTC), datetime(2026, 3, 10, tzinfo=UTC)
-    reports = {}
 
     def check(name, hour):
-        reports[name] = store_as_a_gate(sqlite, sqlite.rules / f"{name}.yaml", midnight, midnight.replace(hour=hour))
+        beside = [Gate("etl", "never_ends")] * (name == "half_checked")
+        store_as_a_gate(sqlite, sqlite.rules / f"{name}.yaml", midnight, midnight.replace(hour=hour), beside=beside)
 
     for name in ("spoilt_before", "spoilt_after", "half_checked"):
         sqlite.sql(f"CREATE TABLE {name} AS SELECT '20260310' AS dt")
@@ -88,12 +96,43 @@ def test_a_cycle_is_ready_as_it_stood_at_its_deadline(sqlite):
         check(name, hour)
     sqlite.sql("INSERT INTO spoilt_before VALUES ('20260310')")
     check("spoilt_before", 12)
-    place = {name: getattr(reports["half_checked"], name) for name in ("table", "partition", "cycle", "scheduled_at")}
-    assignment = Assignment(**place, dag_id="etl", run_id="run", run_after=midnight)
-    with closing(open_store()) as store, store.write() as connection:
-        begin_gate(connection, assignment, Gate("etl", "never_ends"), Roster())
     expected = {"spoilt_before": 0.75, "spoilt_after": 1, "half_checked": 0.5}
     assert sqlite.score(days_ago=0).values("timeliness_sla") == expected
+
+
+def test_a_cycle_is_judged_by_the_gates_that_the_watchdog_counts(sqlite):
+    sqlite.now, midnight = datetime(2026, 3, 10, 18, tzinfo=UTC), datetime(2026, 3, 10, tzinfo=UTC)
+    sqlite.sql("CREATE TABLE audited AS SELECT '20260310' AS dt", "CREATE TABLE renamed (dt TEXT)")
+    audited, renamed = (
+        sqlite.monitor(name, partition="dt=$[yyyymmdd]", ready_by="06:00", rules=[ROWS])
+        for name in ("audited", "renamed")
+    )
+    store_as_a_gate(sqlite, audited, midnight, midnight.replace(hour=4))
+    store_as_a_gate(sqlite, audited, midnight.replace(hour=9), midnight.replace(hour=9), Gate("audit", "gate"))
+    assert store_as_a_gate(sqlite, renamed, midnight, midnight.replace(hour=4)).blocked
+    sqlite.sql("INSERT INTO renamed VALUES ('20260310')")
+    store_as_a_gate(sqlite, renamed, midnight, midnight.replace(hour=12), Gate("etl", "new_name"))
+    assert sqlite.score(days_ago=0).values("timeliness_sla") == {"audited": 1, "renamed": 0.75}
+
+
+@pytest.mark.parametrize("partition", [{"partition": "dt=$[yyyymmdd]"}, {}])
+def test_a_released_cycle_is_ready_from_its_release(sqlite, partition):
+    sqlite.now, midnight = datetime(2026, 3, 11, 18, tzinfo=UTC), datetime(2026, 3, 10, tzinfo=UTC)
+    sqlite.sql("CREATE TABLE t (dt TEXT)")
+    file = sqlite.monitor("t", ready_by="06:00", rules=[ROWS], **partition)
+    report = store_as_a_gate(sqlite, file, midnight, midnight)
+    with closing(open_store()) as store, store.write() as connection:
+        release_partition(connection, report.table, report.partition, by="on-call", reason="known")
+        connection.execute(releases.update().values(released_at=midnight.replace(hour=12)))
+    # The release says nothing of the next day, which is 12 hours overdue.
+    assert sqlite.score(days_ago=0).values("timeliness_sla") == {"t": (0.75 + 0.5) / 2}
+
+
+def test_an_operators_partition_counts_as_a_rule_files_does(sqlite):
+    sqlite.sql("CREATE TABLE daily (dt TEXT)", "CREATE TABLE whole (dt TEXT)")
+    for monitor in ({"table": "daily", "partition": "dt=$[yyyymmdd]"}, {"table": "whole"}):
+        store_as_a_gate(sqlite, monitor | {"rules": [ROWS]}, sqlite.now, sqlite.now)
+    assert sqlite.score().values("partitioned") == {"daily": 1, "whole": 0}
 
 
 def test_timeliness(sqlite):
