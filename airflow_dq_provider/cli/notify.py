@@ -1,9 +1,11 @@
 """`dq notify`."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from pydantic import ValidationError
 
+from airflow_dq_provider import settings
 from airflow_dq_provider.alerts.channels.channel import DeliveryError
 from airflow_dq_provider.alerts.endpoint import Endpoints
 from airflow_dq_provider.alerts.notices import trial_notice
@@ -13,12 +15,16 @@ from airflow_dq_provider.api import open_notifier
 from airflow_dq_provider.checks.monitors import load_monitors
 from airflow_dq_provider.cli.context import stored
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
+from airflow_dq_provider.health_api import load_health_rules
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.values import counted
+from airflow_dq_provider.rules.folder import load_shared
+from airflow_dq_provider.rules.monitor import MonitorDefaults
 from airflow_dq_provider.rules.notify import Subscription
 from airflow_dq_provider.store.alerts import Destination, discard_waiting, waiting_deliveries
 
 _SECONDS = 30
+_WHAT_TO_GIVE = "give either rule files, or --channel and --conn-id"
 _SUBSCRIPTION_OPTIONS = ("channel", "conn_id", "to", "mention", "at_all", "language")
 
 
@@ -61,18 +67,30 @@ def discard(arguments: Namespace) -> None:
 
 def _subscriptions(arguments: Namespace) -> list[Subscription]:
     options = {name: value for name in _SUBSCRIPTION_OPTIONS if (value := getattr(arguments, name))}
-    if arguments.rules and not options:
-        if not (found := [asker for monitor in load_monitors(arguments.rules) for asker in monitor.notify]):
+    if not options:
+        if not (found := _named_in(arguments.rules)):
             raise UsageError("these rules notify nobody")
         return found
     if arguments.rules or not (arguments.channel and arguments.conn_id):
-        raise UsageError("give either rule files, or --channel and --conn-id")
+        raise UsageError(_WHAT_TO_GIVE)
     try:
         return [Subscription.model_validate(options)]
     except ValidationError as error:
         first = error.errors()[0]
         option = f"--{first['loc'][0]}: ".replace("_", "-") if first["loc"] else ""
         raise UsageError(option + first["msg"].removeprefix("Value error, ")) from None
+
+
+def _named_in(rules: list[Path]) -> list[Subscription]:
+    """Without `rules`, all in the rules folder, with the defaults that operators inherit and the health digest's."""
+    folder = settings.rules_folder()
+    if rules:
+        return [asker for monitor in load_monitors(rules, rules_folder=folder) for asker in monitor.notify]
+    if folder is None:
+        raise UsageError(_WHAT_TO_GIVE)
+    monitors, health = load_health_rules([folder])
+    defaults = MonitorDefaults.model_validate(load_shared(folder).defaults)
+    return [*defaults.notify, *(asker for monitor in monitors for asker in monitor.notify), *health.notify]
 
 
 def _try(destination: Destination, subscriptions: list[Subscription], endpoints: Endpoints) -> str | None:

@@ -57,6 +57,16 @@ def test_a_trial_of_a_rule_file_reports_each_destination(connect, tmp_path, caps
     assert "535" in second["error"]
 
 
+@pytest.mark.parametrize("section", ["defaults", "health"])
+def test_a_trial_without_arguments_goes_to_those_that_the_rules_folder_names(connect, tmp_path, monkeypatch, section):
+    (tmp_path / "dq.yaml").write_text(f"{section}: {{notify: [{{channel: dingtalk, conn_id: robot, at_all: true}}]}}")
+    monkeypatch.setenv("AIRFLOW__DATA_QUALITY__RULES_FOLDER", str(tmp_path))
+    with DingTalk() as robot:
+        connect(robot)
+        assert main(["notify", "test"]) == 0
+    assert [message["at"]["isAtAll"] for message in robot.messages] == [True]
+
+
 @pytest.mark.parametrize(
     ("words", "reason"),
     [
