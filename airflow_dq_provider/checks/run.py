@@ -57,6 +57,8 @@ def check_monitor(
     with warehouses.time_limit(monitor.timeout):
         results = run.results()
     report = build_report(run.timeline, table, results, attempt, time.monotonic() - started)
+    if warehouses.is_replaced:
+        report = replace(report, conn_id=None)
     return Checked(report, run.measurements, run.history.measured)
 
 

@@ -1,5 +1,6 @@
 """What several commands open and look up."""
 
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -48,6 +49,14 @@ def find_table(connection: sa.Connection, name: str, conn_id: str | None = None)
     if len(found) > 1:
         raise UsageError(f"'{name}' may be {choices}: give its database, or --conn-id")
     return found[0]
+
+
+def find_checked_table(connection: sa.Connection, arguments: Namespace) -> Table:
+    """For a command that takes TABLE, --conn-id and --url."""
+    from airflow_dq_provider.warehouses.urls import source_from_url
+
+    warehouse = source_from_url(arguments.url).name if arguments.url else arguments.conn_id
+    return find_table(connection, arguments.table, warehouse)
 
 
 def read_partition(text: str) -> Partition:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from airflow_dq_provider.cli.context import find_table, report_filters, stored
+from airflow_dq_provider.cli.context import find_checked_table, report_filters, stored
 from airflow_dq_provider.cli.output import print_json, print_table
 from airflow_dq_provider.store.reports import load_reports
 from airflow_dq_provider.store.result_tables import reports
@@ -10,7 +10,7 @@ from airflow_dq_provider.store.result_tables import reports
 
 def history(arguments: Namespace) -> None:
     with stored() as connection:
-        table = find_table(connection, arguments.table, arguments.conn_id)
+        table = find_checked_table(connection, arguments)
         found = load_reports(
             connection,
             reports.c.table_id == table.id,

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from airflow_dq_provider.api import open_warehouses
 from airflow_dq_provider.checks.problem_rows import read_rows
-from airflow_dq_provider.cli.context import find_table, report_filters, stored
+from airflow_dq_provider.cli.context import find_checked_table, report_filters, stored
 from airflow_dq_provider.cli.output import logs_to_stderr, print_json, print_table
 from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.report import Report
@@ -15,7 +15,6 @@ from airflow_dq_provider.model.result import Result, Status
 from airflow_dq_provider.store.columns import NAME_LENGTH
 from airflow_dq_provider.store.reports import load_reports
 from airflow_dq_provider.store.result_tables import reports, results
-from airflow_dq_provider.warehouses.urls import source_from_url
 
 _MOST_REPORTS = 100
 
@@ -24,8 +23,9 @@ def rows(arguments: Namespace) -> None:
     with logs_to_stderr():
         report, result = _latest_finding(arguments)
         with open_warehouses(arguments.url) as warehouses:
-            warehouse = warehouses.own(arguments.conn_id or report.conn_id)
-            if warehouse.source.name != report.table.warehouse:
+            conn_id = arguments.conn_id or report.conn_id
+            warehouse = warehouses.own(conn_id) if conn_id or arguments.url else None
+            if warehouse is None or warehouse.source.name != report.table.warehouse:
                 raise UsageError(f"the result is from {report.table.warehouse}: give it with --url or --conn-id")
             found = read_rows(result, warehouse, arguments.limit + 1)
     shown = [list(map(_plain, row)) for row in found.rows[: arguments.limit]]
@@ -55,9 +55,8 @@ def _plain(cell: object) -> object:
 
 
 def _latest_finding(arguments: Namespace) -> tuple[Report, Result]:
-    warehouse = source_from_url(arguments.url).name if arguments.url else arguments.conn_id
     with stored() as connection:
-        table = find_table(connection, arguments.table, warehouse)
+        table = find_checked_table(connection, arguments)
         filters = [reports.c.table_id == table.id, *report_filters(arguments.partition, arguments.rule)]
         found = load_reports(connection, *filters, reports.c.status != Status.PASS.value, limit=_MOST_REPORTS)
         for report in found:

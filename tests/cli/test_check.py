@@ -73,6 +73,18 @@ def test_history_shows_what_was_stored_and_a_trial_is_not(dq):
     assert "did you mean 'orders'" in dq("history ordres")[1]
 
 
+def test_a_copy_is_found_by_its_url_and_not_by_the_connection_that_it_replaced(dq):
+    Path("copy.db").write_bytes(Path("shop.db").read_bytes())
+    dq("check orders.yaml --url sqlite:///shop.db --at 2026-01-03")
+    status, output = dq("rows orders")
+    assert status == 2
+    assert "shop.db: give it with --url" in output
+    assert "the store knows no table 'orders' in shop," in dq("history orders --conn-id shop")[1]
+    dq("check orders.yaml --url sqlite:///copy.db --at 2026-01-02")
+    results = json.loads(dq("history orders --url sqlite:///copy.db --json")[1])["results"]
+    assert {result["partition"] for result in results} == {"dt=20260101"}
+
+
 def test_explain_prints_sql_that_runs(dq):
     status, output = dq("explain orders.yaml --url sqlite:///shop.db --at 2026-01-03")
     assert (status, output.splitlines()[0]) == (0, "-- orders, dt=20260102, at 2026-01-03T00:00:00+08:00")

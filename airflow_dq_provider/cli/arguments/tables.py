@@ -15,6 +15,7 @@ from airflow_dq_provider.cli.arguments.common import (
 def add_table_commands(commands: Any) -> None:
     history = add_command(commands, "history", "history:history", "Show a table's stored results")
     _add_result_filters(history)
+    history.add_argument("--url", help="the URL that the table was checked through, where the name is ambiguous")
     history.add_argument("--limit", type=positive_count, default=30, help="how many reports (default: 30)")
 
     rows = add_command(commands, "rows", "rows:rows", "Show the rows behind a table's latest red or orange result")
