@@ -10,6 +10,7 @@ from typing import Any
 from airflow_dq_provider import settings
 from airflow_dq_provider.alerts.notifier import Notifier
 from airflow_dq_provider.checks.monitors import build_monitor, load_monitors, with_enabled_rules
+from airflow_dq_provider.model.errors import UsageError
 from airflow_dq_provider.model.report import CombinedReport, Report
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.runner import run_monitor
@@ -31,6 +32,10 @@ def run_checks(
     `url` replaces the monitors' own connection. `at` is the scheduled time (default: now); without a zone it is in
     the monitor's. A `trial` reads history and stores nothing. Raises UsageError for bad rules, and StoreError.
     """
+    if not isinstance(rules, str | PathLike | Mapping):
+        raise UsageError(f"rules must be one path, or one monitor as a dict, not a {type(rules).__name__}")
+    if not isinstance(at, datetime | None):
+        raise UsageError(f"at must be a datetime, not a {type(at).__name__}")
     folder = settings.rules_folder()
     if isinstance(rules, Mapping):
         monitors = [build_monitor(rules, rules_folder=folder)]

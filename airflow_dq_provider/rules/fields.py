@@ -7,6 +7,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -93,10 +94,15 @@ def typing_hint(text: str) -> str:
 def as_text(value: Any) -> str:
     if isinstance(value, Enum):
         value = value.value
+    if isinstance(value, ZoneInfo):
+        value = value.key
+    if value is None:
+        raise ValueError("must not hold None")
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str | int | float | Decimal | date | time):
-        raise ValueError("must be one value" + (": quote text that starts with { or [" if value else ""))
+        may_be_text = value and isinstance(value, Mapping | list)
+        raise ValueError("must be one value" + (": quote text that starts with { or [" if may_be_text else ""))
     return str(value)
 
 
