@@ -1,8 +1,11 @@
+import re
 from decimal import Decimal
+from itertools import product
 
 import pytest
 
 from airflow_dq_provider import run_checks
+from airflow_dq_provider.model.values import NUMBER_PATTERN
 
 COLUMNS = {
     "cents": ["0.1", " +.2 ", "0.000"],
@@ -42,3 +45,13 @@ def test_more_digits_than_the_engine_has_are_refused(engine, results):
         assert results[-1].status == "pass"
     else:
         assert (results[-1].status, "too many digits to be exact in 2 rows" in results[-1].message) == ("error", True)
+
+
+def test_any_sqlite_client_can_list_the_texts_that_are_no_numbers(daily):
+    texts = ["".join(signs) for length in range(6) for signs in product("0-.e \t", repeat=length)]
+    texts += ["+1E+3", "1e999", "1e1000", "0x1", "Inf", "1x", "1_000", "１", "9" * 30, f"{2**63}", f"{2**53 + 1}.0"]
+    daily.run("INSERT INTO t VALUES ('20260102', ?, 1)", [(text,) for text in [*texts, None]])
+    result = daily.check("2026-01-02", {"check": "invalid_count", "column": "region", "min": 0})
+    expected = {text for text in texts if not re.fullmatch(f" *{NUMBER_PATTERN} *", text)}
+    assert {region for _, region, _ in daily.run(result.rows_sql)} == expected
+    assert result.value == len(expected)

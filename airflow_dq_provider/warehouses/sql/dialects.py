@@ -196,7 +196,11 @@ class SqliteSql(Sql):
     def is_no_number(self, column: Column) -> Node | None:
         if column.family in NUMERIC:
             return nodes.among(nodes.call("typeof", nodes.column(column.name)), map(self.text, ["text", "blob"]))
-        return super().is_no_number(column)
+        # No regex, which calls Python for each row and which other clients lack. Compared with a number, text
+        # becomes one only if all of it is one; the globs leave out what NUMBER_PATTERN does.
+        text = nodes.call("TRIM", self.as_text(column))
+        odd = (nodes.call("glob", self.text(it), text) for it in ("*[^-+.0-9eE]*", "*[eE]*[0-9][0-9][0-9][0-9]"))
+        return nodes.any_of([nodes.negate(nodes.equals(self.as_number(column), text)), *odd])
 
     def is_no_time(self, column: Column) -> Node | None:
         value = nodes.column(column.name)
