@@ -31,7 +31,8 @@ class EmptyScope:
         may_be_empty = (rule.on_empty or self._monitor.on_empty) == "pass"
         reading = observation.readings.get(())
         if may_be_empty and isinstance(reading, NoRowsError) and (rule.reads_rows or not observation.has_rows):
-            return Verdict(Status.PASS, f"{reading}, which on_empty allows", Reading(None, 0))
+            cause = reading if observation.has_rows else f"{self._subject} has no rows"
+            return Verdict(Status.PASS, f"{cause}, which on_empty allows", Reading(None, 0))
         if observation.has_rows or any(isinstance(r, Reading) and r.other_rows for r in observation.readings.values()):
             return None
         if may_be_empty:

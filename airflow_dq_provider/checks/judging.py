@@ -3,14 +3,17 @@
 import math
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from fractions import Fraction
 
 from airflow_dq_provider.checks.check import Check, Reading
 from airflow_dq_provider.checks.dynamic import Bounds
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.result import Status
-from airflow_dq_provider.model.values import display_share, exact, parse_time
+from airflow_dq_provider.model.values import Value, display_share, exact, parse_time, to_json
 from airflow_dq_provider.rules.conditions import Term
+
+_SHOWN_STEP = Fraction(1, 20_000)  # half of the last decimal that a message shows
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,8 @@ def _as_digits(moment: date, term: Term) -> Fraction:
 
 def _describe(rule: Check, reading: Reading, baseline: Fraction | None, cycle: str | None) -> str:
     text = rule.describe(reading)
+    if _looks_like_a_limit(rule, reading.value):
+        text += f" ({to_json(reading.value)} unrounded)"
     if rule.has_share and reading.value and reading.whole:
         text += f" ({display_share(Fraction(_share(reading)))})"
     if baseline is None or reading.other_rows is not None:
@@ -114,6 +119,16 @@ def _describe(rule: Check, reading: Reading, baseline: Fraction | None, cycle: s
     size = f" {display_share(abs(rise / baseline))}" if baseline else ""
     movement = f"{'up' if rise > 0 else 'down'}{size} from {rule.shown(baseline)}" if rise else "unchanged"
     return f"{text}, {movement} ({cycle})" if cycle else f"{text}, {movement}"
+
+
+def _looks_like_a_limit(rule: Check, value: Value | None) -> bool:
+    """Whether rounding would give a message such as "the sum is 0.3; expected value = 0.3"."""
+    if not isinstance(value, float | Decimal | Fraction):
+        return False
+    number = exact(value)
+    terms = (term for condition in rule.conditions.values() for term in condition.terms if term.subject == "value")
+    near = (limit for term in terms for limit in term.numbers if 0 < abs(limit - number) <= _SHOWN_STEP)
+    return any(f"{float(limit):.4g}" == f"{float(number):.4g}" for limit in near)
 
 
 def _describe_bounds(rule: Check, bounds: Bounds) -> str:

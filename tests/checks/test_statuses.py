@@ -60,6 +60,26 @@ def test_an_empty_partition(daily, rule, status):
     assert daily.check(DAY, rule).status == status
 
 
+def test_an_allowed_empty_partition_is_not_blamed_on_a_where(daily):
+    result = daily.check(DAY, {"check": "min", "column": "amount", "expect": "value > 0"}, on_empty="pass")
+    assert result.message == "partition dt=20260102 has no rows, which on_empty allows"
+
+
+@pytest.mark.parametrize(
+    ("sql", "limit", "shown"),
+    [
+        ("0.1 + 0.2", "0.3", "0.3 (0.30000000000000004 unrounded)"),
+        ("5.00001", "5", "5.0 (5.00001 unrounded)"),
+        ("0.00002", "0", "2e-05"),
+        ("0.31", "0.3", "0.31"),
+    ],
+)
+def test_rounding_does_not_hide_why_a_rule_is_red(daily, sql, limit, shown):
+    daily.load("20260102", 1)
+    result = daily.check(DAY, {"check": "custom_sql", "sql": f"SELECT {sql}", "red": f"value > {limit}"})
+    assert result.message == f"the query gives {shown}; red when value > {limit}"
+
+
 def test_a_monitors_where_that_keeps_nothing_is_empty_and_a_rules_is_not(daily):
     daily.load("20260102", 5)
     assert daily.check(DAY, NULLS, where="region = 'us'").status == "error"
