@@ -1,5 +1,6 @@
 """`dq lineage import`."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from airflow_dq_provider.store.runs import save_runs
 from airflow_dq_provider.warehouses.source import Source
 
 _PATIENCE = timedelta(minutes=10)
+_UNNAMED = "imported"
 
 
 @dataclass
@@ -70,6 +72,12 @@ def import_files(arguments: Namespace) -> None:
             save_runs(connection, imported.runs)
             catalog.save(connection)
     _print_summary(arguments, len(files), imported, gone)
+    if not (arguments.url or arguments.conn_id or arguments.warehouse):
+        print(
+            f"These tables are in the warehouse '{_UNNAMED}', apart from those that tasks, gates and health scores "
+            "know. To join them, import with --conn-id or --url.",
+            file=sys.stderr,
+        )
 
 
 def _source(arguments: Namespace) -> Source:
@@ -80,7 +88,7 @@ def _source(arguments: Namespace) -> Source:
     return (
         lineage_source(find_connection(arguments.conn_id))
         if arguments.conn_id
-        else unreachable_source(arguments.warehouse or "imported")
+        else unreachable_source(arguments.warehouse or _UNNAMED)
     )
 
 

@@ -45,6 +45,12 @@ def folder(tmp_path, dq):
     return folder
 
 
+@pytest.mark.parametrize("options", [[], ["--warehouse", "wh"]])
+def test_an_import_into_no_warehouse_says_that_it_joins_none(folder, capsys, options):
+    assert main(["lineage", "import", str(folder), *options]) == 0
+    assert ("import with --conn-id" in capsys.readouterr().err) == (not options)
+
+
 def test_a_tree_shows_each_table_once(dq, folder):
     assert dq("lineage", "downstream", "ods.orders").splitlines() == [
         "ods.orders in wh",
