@@ -15,7 +15,7 @@ from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.partition import EVERY_VALUE, Level, Partition
 from airflow_dq_provider.model.values import parse_time
 from airflow_dq_provider.rules.dates import substitute_dates
-from airflow_dq_provider.rules.sql_text import bind_columns, clean_condition
+from airflow_dq_provider.rules.sql_text import bind_columns, clean_condition, substitute_table
 from airflow_dq_provider.warehouses.catalog import Column, Family, TableInfo
 from airflow_dq_provider.warehouses.partitions import counts_up
 from airflow_dq_provider.warehouses.sql import SQL, Sql, nodes
@@ -102,14 +102,19 @@ class Scope:
         return [self.info.column(name) for name in names]
 
     def condition(self, text: str, columns: Sequence[Column] = ()) -> Node:
-        """A user's condition, as typed but for date expressions and `$1`."""
+        """A user's condition, as typed but for its variables and `$1`."""
         try:
-            sql = clean_condition(substitute_dates(text, self.at), self.sql.name)
+            sql = clean_condition(self.filled_in(text), self.sql.name)
             if columns:
                 sql = bind_columns(sql, self.sql.name, [self.sql.render(nodes.column(c.name)) for c in columns])
         except ValueError as error:
             raise CheckError(str(error)) from None
         return nodes.paren(nodes.verbatim(self.sql.unambiguous(sql)))
+
+    def filled_in(self, text: str) -> str:
+        """A user's SQL with its date expressions and `${tableName}` replaced. Raises ValueError."""
+        dated = substitute_dates(text, self.at)
+        return substitute_table(dated, self.sql.name, self.sql.render(self.table), self.tables.own_name)
 
     def literal(self, value: str, column: Column) -> Node:
         return self.sql.literal(value, column, self.at.tzinfo)

@@ -16,7 +16,7 @@ class Tables:
     def __init__(self, monitor: Monitor, warehouses: Warehouses) -> None:
         self.warehouses = warehouses
         self.own_warehouse = warehouses.own(monitor.conn_id, monitor.dialect)
-        self._own_conn_id = monitor.conn_id
+        self.own_name, self._own_conn_id = monitor.table, monitor.conn_id
         self._is_stream = isinstance(monitor, StreamMonitor)
         self._described: dict[tuple[Warehouse, str], TableInfo] = {}
         self._unique_keys: dict[tuple[Warehouse, tuple[str, ...]], list[UniqueKey]] = {}

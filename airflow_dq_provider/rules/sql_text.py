@@ -11,6 +11,7 @@ from airflow_dq_provider.rules.sql_tokens import Token, dialects_that_may_differ
 
 LONGEST_SQL = 200_000
 DEEPEST_SQL = 200
+TABLE_VARIABLE = re.compile(r"\$\{tableName\}", re.IGNORECASE)
 
 _QUERY_STARTS = {"select", "with", "values", "table", "from"}
 # Every statement that can follow WITH, or sit inside it, holds one of these.
@@ -48,8 +49,15 @@ def bind_columns(sql: str, dialect: str, rendered_columns: Sequence[str]) -> str
     return _replaced(sql, [(token, column(token)) for token in tokenize(sql, dialect) if token.kind == "parameter"])
 
 
-def substitute_table(sql: str, rendered_name: str) -> str:
-    return re.sub(r"\$\{tableName\}", lambda _: rendered_name, sql, flags=re.IGNORECASE)
+def substitute_table(sql: str, dialect: str, rendered_name: str, typed_name: str) -> str:
+    """Inside a text it is the name as typed, since with an engine's quotes `source = '${tableName}'` finds no row."""
+    if not TABLE_VARIABLE.search(sql):
+        return sql
+    texts = [token for token in tokenize(sql, dialect) if token.kind == "text" and TABLE_VARIABLE.search(token.text)]
+    if any(token.text[-1] in typed_name or "\\" in typed_name for token in texts):
+        raise ValueError(f"${{tableName}} cannot stand inside quotes for the name {typed_name}")
+    sql = _replaced(sql, [(token, TABLE_VARIABLE.sub(lambda _: typed_name, token.text)) for token in texts])
+    return TABLE_VARIABLE.sub(lambda _: rendered_name, sql)
 
 
 def _on_some_dialect(clean: Callable[[str, str], str], sql: str, dialect: str | None) -> str:

@@ -178,3 +178,18 @@ def test_table_size(daily):
     daily.load("20260102", 5000)
     result = daily.check(DAY, {"check": "table_size", "expect": "value between 50KB and 1MB"}, partition=None)
     assert result.status == "pass"
+
+
+def test_the_tables_name_is_filled_in_all_sql_and_is_plain_inside_a_text(daily):
+    daily.load("20260102", 2, region="t", amount=1)
+    daily.load("20260102", 1, region="cn", amount=9)
+    rules = [
+        {"check": "custom_sql", "sql": "SELECT COUNT(*) FROM ${tableName} WHERE region = '${tableName}'"},
+        {"check": "row_count", "where": "region = '${tableName}'"},
+        {"check": "invalid_count", "column": "amount", "condition": "$1 > (SELECT AVG(amount) FROM ${tableName})"},
+    ]
+    report = daily.report(DAY, *(rule | {"expect": "value = 0"} for rule in rules))
+    assert [(result.status, result.value) for result in report.results] == [("red", 2)] * 3
+    other = {"table": "t", "where": "region = '${tableName}'"}
+    with pytest.raises(UsageError, match="could mean either table"):
+        daily.check(DAY, {"check": "cross_table_diff", "other": other})

@@ -126,7 +126,11 @@ def test_columns_are_bound_outside_quotes_only():
 
 
 def test_the_table_name_is_substituted_as_it_is():
-    assert substitute_table("FROM ${tableName}, ${x}", r'"a\1"') == r'FROM "a\1", ${x}'
+    assert substitute_table("FROM ${tableName}, ${x}", "postgres", r'"a\1"', "a") == r'FROM "a\1", ${x}'
+    assert substitute_table('${tableName} = "${tableName}"', "hive", "`d`.`a`", "a") == '`d`.`a` = "a"'
+    for name in ('"it\'s"', '"a\\"'):
+        with pytest.raises(ValueError, match="cannot stand inside quotes"):
+            substitute_table("'${tableName}'", "hive", "a", name)
 
 
 pieces = st.sampled_from([*"()()'\"`[];\n\r\\", "--", "/*", "*/", " 1 ", " OR 1 ", ") OR (", " = "])

@@ -10,9 +10,9 @@ from airflow_dq_provider.checks.metrics import ByGroup, Computed, Metric
 from airflow_dq_provider.checks.scope import Scope
 from airflow_dq_provider.model.errors import CheckError
 from airflow_dq_provider.model.table import digest
-from airflow_dq_provider.rules.dates import has_dates, substitute_dates
+from airflow_dq_provider.rules.dates import has_dates
 from airflow_dq_provider.rules.fields import SqlQuery
-from airflow_dq_provider.rules.sql_text import clean_query, substitute_table
+from airflow_dq_provider.rules.sql_text import clean_query
 from airflow_dq_provider.warehouses.sql import nodes
 from airflow_dq_provider.warehouses.sql.nodes import Node
 
@@ -76,7 +76,6 @@ class CustomSql(Check):
 
 def _prepared(text: str, scope: Scope) -> str:
     try:
-        sql = substitute_table(substitute_dates(text, scope.at), scope.sql.render(scope.table))
-        return scope.sql.unambiguous(clean_query(sql, scope.sql.name))
+        return scope.sql.unambiguous(clean_query(scope.filled_in(text), scope.sql.name))
     except ValueError as error:
         raise CheckError(str(error)) from None
