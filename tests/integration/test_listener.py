@@ -24,6 +24,7 @@ from airflow_dq_provider.lineage.graph import LineageGraph
 from airflow_dq_provider.model.lineage import Job
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.operators import RowCountOperator, quality_asset
+from airflow_dq_provider.sensors import QualityGateSensor
 from airflow_dq_provider.store.flows import sources_of, tasks_writing
 from airflow_dq_provider.store.runs import load_runs
 from airflow_dq_provider.store.subgraphs import load_graph
@@ -153,6 +154,24 @@ def test_a_producer_marks_the_gates_that_it_reaches_first_or_is_known_to_feed():
     assert (state_of().standing(), state_of(table=COPY).standing()) == ("pending", "clear")
     Listened(tidy, try_number=2)
     assert state_of(table=COPY).standing() == "pending"
+
+
+@pytest.mark.parametrize(
+    ("waits_for", "standing"),
+    [
+        ({"table": "orders"}, "clear"),
+        ({"table": "MAIN.orders"}, "clear"),
+        ({"inputs_of": "report"}, "clear"),
+        ({"table": "copy"}, "pending"),
+    ],
+)
+def test_a_consumers_first_task_does_not_hold_the_table_that_its_sensor_waits_for(waits_for, standing):
+    run_task(RowCountOperator(task_id="gate", dag=new_dag()))
+    with new_dag("consumer"):
+        first = python_task()
+        first >> QualityGateSensor(task_id="wait", **waits_for) >> RowCountOperator(task_id="own_check")
+    Listened(first)
+    assert state_of().standing() == standing
 
 
 def test_a_partition_from_an_xcom_is_not_guessed_before_there_is_one():

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
 from typing import Any
 
 from airflow_dq_provider.integration.gates.roster import RunGates
 from airflow_dq_provider.integration.lineage_sources import LineageSources
-from airflow_dq_provider.integration.producers import gates_after
+from airflow_dq_provider.integration.producers import gates_after, gates_fed_by
 from airflow_dq_provider.model.assignment import Assignment
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store.database import Store
@@ -22,9 +23,9 @@ def mark_gates_pending(
     nearest = {gate.task_id for gate in gates_after(instance.task)}
     gates = [gate for gate in gates_after(instance.task, at_any_distance=True) if written or gate.task_id in nearest]
     assignments: dict[tuple[Table, str], Assignment] = {}
-    task_ids = defaultdict(set)
+    task_ids, fed = defaultdict(set), cache(partial(gates_fed_by, instance.task))
     for task_id, assignment in _assignments(store, instance, gates):
-        if task_id in nearest or assignment.table in written:
+        if task_id in fed(assignment.table) or assignment.table in written:
             place = assignment.table, assignment.partition.key
             assignments.setdefault(place, assignment)
             task_ids[place].add(task_id)
