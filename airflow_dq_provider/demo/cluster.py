@@ -1,5 +1,6 @@
 """The demo's Airflow: an API server and a scheduler on loopback, driven through the REST API."""
 
+import json
 import secrets
 import socket
 import time
@@ -97,8 +98,10 @@ class Run:
 
     def log(self, task_id: str) -> list[str]:
         """The messages of the task's first try."""
-        entries = self._get(f"/taskInstances/{task_id}/logs/1?full_content=true")["content"]
-        return [entry["event"] for entry in entries]
+        # Not through the API, which for a running task asks a log server on the machine's own address.
+        file = self.cluster.home.path / f"logs/dag_id={self.dag_id}/run_id={self.id}/task_id={task_id}/attempt=1.log"
+        whole_lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
+        return [json.loads(line)["event"] for line in whole_lines]
 
     def _get(self, path: str) -> Any:
         return self.cluster.call("GET", f"api/v2/dags/{self.dag_id}/dagRuns/{self.id}{path}")

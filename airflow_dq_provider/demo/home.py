@@ -103,6 +103,7 @@ class Home:
                 "dagbag_import_timeout": 300,
                 "task_success_overtime": 120,
             },
+            "database": {"sql_alchemy_conn": f"sqlite:///{self.path / 'airflow.db'}?timeout=60"},
             "api": {"base_url": f"{url}/", "secret_key": secrets.token_hex(32)},
             "api_auth": {"jwt_secret": secrets.token_hex(32)},
             "scheduler": {"scheduler_idle_sleep_time": 0.5},
