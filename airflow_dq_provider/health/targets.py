@@ -116,7 +116,9 @@ class _Finder:
         try:
             self.open(conn_id or warehouse, None)
         except (UsageError, CheckError) as error:
-            if should:
+            if should and "://" in warehouse:
+                self._lost[warehouse] = "only outlets' URIs name it: give those assets the extras conn_id and table"
+            elif should:
                 self._lost[warehouse] = f"tasks use it, but {error}: name its connection under health.databases"
         return warehouse in self.routes
 
