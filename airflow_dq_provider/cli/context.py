@@ -47,7 +47,8 @@ def find_table(connection: sa.Connection, name: str, conn_id: str | None = None)
     if not found:
         raise UsageError(f"the store knows no table '{name}' in {conn_id}, only {choices}")
     if len(found) > 1:
-        raise UsageError(f"'{name}' may be {choices}: give its database, or --conn-id")
+        remedy = "its database, or --conn-id" if len({table.database for table in found}) > 1 else "--conn-id"
+        raise UsageError(f"'{name}' may be {choices}: give {remedy}")
     return found[0]
 
 
