@@ -29,7 +29,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description="Time the product and its peers.")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(NAMES)} (default: all)")
     parser.add_argument("--rows", type=int, default=3_000_000, help="in the large tables (default: %(default)s)")
-    parser.add_argument("--rounds", type=int, help="timed runs of each contestant (default: 3 to 11, by workload)")
+    parser.add_argument("--rounds", type=int, help="timed runs of each contestant (default: 5 to 11, by workload)")
     # Not the cache folder: when root runs this, PostgreSQL runs as a user who cannot enter it.
     kept = Path(tempfile.gettempdir()) / f"dq-benchmark-{os.getuid()}"
     parser.add_argument("--data", type=Path, default=kept, help="where tables are kept (default: %(default)s)")

@@ -31,14 +31,14 @@ class Workload:
 
 
 WORKLOADS = {
-    "postgres": Workload("postgres", (Target(PEERS, 2.2),), rounds=3),
-    "keys": Workload("postgres", (Target(PEERS, 4),), rounds=3, has_keys=True, also=("floor_with_orphans",)),
+    "postgres": Workload("postgres", (Target(PEERS, 2.2),), rounds=7),
+    "keys": Workload("postgres", (Target(PEERS, 4),), rounds=7, has_keys=True, also=("floor_with_orphans",)),
     "small": Workload("postgres", (Target(PEERS, 1.5),), rounds=11, is_small=True),
     "command": Workload(
         "postgres", (Target(("soda_command",), 1),), rounds=5, is_small=True, product="product_command"
     ),
     "duckdb": Workload("duckdb", (Target(("floor",), 1 / 1.1),), rounds=5, also=("soda", "dbt", "airflow")),
-    "spark": Workload("spark", (Target(("query_per_rule",), 2), Target(("one_query",), 1)), rounds=5),
+    "spark": Workload("spark", (Target(("query_per_rule",), 2), Target(("one_query",), 1)), rounds=7),
 }
 
 
