@@ -34,6 +34,8 @@ _TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03")
 _REFUSED_LOGIN = re.compile(r"authentication failed|no password supplied|does not exist|pg_hba\.conf|permission denied")
 # With this, the server ends a query whose client was killed.
 _WATCH_CLIENT = "SET LOCAL client_connection_check_interval = 1000"
+# Or a row-level policy would silently leave rows unchecked. A rule's flags can undo it.
+_ALL_ROWS_OR_FAIL = "SET LOCAL row_security = off"
 _TABLES = "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
 _IS_TABLE = "c.relkind IN ('r', 'p', 'v', 'm', 'f')"
 _ONE_VALUE = re.compile(r"FOR VALUES IN \((?:'((?:[^']|'')*)'|([\w.-]+))\)")
@@ -67,9 +69,6 @@ class PostgresSession(Session):
         for name, loader in _TIME_LOADERS.items():
             self.connection.adapters.register_loader(name, loader)
         self._settings = ["SET LOCAL standard_conforming_strings = on", "SET LOCAL DateStyle = ISO"]
-        # Under a row-level policy a query then fails, where it would have checked only the rows that it may see.
-        has_policies = self.connection.info.server_version >= 90500
-        self._unless_flagged = ["SET LOCAL row_security = off"] * has_policies
         # Servers before 14, and those on Windows, refuse it.
         with suppress(psycopg.ProgrammingError, psycopg.DataError):
             self.connection.execute(f"{_WATCH_CLIENT}; SELECT 1")
@@ -82,13 +81,7 @@ class PostgresSession(Session):
 
     def query(self, sql: str, max_rows: int | None) -> list[Row]:
         try:
-            opening = [
-                "BEGIN",
-                *self._unless_flagged,
-                *self.purpose.flags,
-                *self._settings,
-                "SET TRANSACTION READ ONLY",
-            ]
+            opening = ["BEGIN", _ALL_ROWS_OR_FAIL, *self.purpose.flags, *self._settings, "SET TRANSACTION READ ONLY"]
             self.connection.execute("\n;".join(opening))
             # Streaming takes one statement only, and unlike a declared cursor it allows parallel plans.
             with closing(self.connection.cursor().stream(sql)) as rows:
