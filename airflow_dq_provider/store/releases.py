@@ -19,6 +19,7 @@ from airflow_dq_provider.store.columns import NAME_LENGTH
 from airflow_dq_provider.store.gate_states import lock_state
 from airflow_dq_provider.store.gate_tables import releases
 from airflow_dq_provider.store.result_tables import reports, results
+from airflow_dq_provider.store.tables import require_storable
 
 MAX_REASON_LENGTH = 2000
 
@@ -30,8 +31,7 @@ def release_partition(
     reason = reason.strip()
     if not 0 < len(reason) <= MAX_REASON_LENGTH:
         raise UsageError(f"a release needs a reason, of at most {MAX_REASON_LENGTH:,} characters")
-    if len(partition.key) > NAME_LENGTH:
-        raise UsageError(f"a partition has at most {NAME_LENGTH} characters")
+    require_storable(table, partition)
     state = lock_state(connection, table, partition)
     blocked = _blocked_reports(connection, state)
     # Where the partition holds no date, a pass may be an old one, and today's gate the one that is missing.

@@ -24,7 +24,7 @@ from airflow_dq_provider.model.report import Gate
 from airflow_dq_provider.model.table import Table, digest
 from airflow_dq_provider.rules.monitor import Monitor
 from airflow_dq_provider.runner import GateWork
-from airflow_dq_provider.store.columns import NAME_LENGTH
+from airflow_dq_provider.store.tables import require_storable
 from airflow_dq_provider.warehouses.pool import Warehouses
 
 log = logging.getLogger(__name__)
@@ -136,8 +136,7 @@ class RunGates:
         for moment in scheduled_times(self._context, at):
             local = monitor.local_time(moment, dag_zone(operator))
             cycle = current_cycle(monitor, local)
-            if len(cycle.partition.key) > NAME_LENGTH:
-                raise UsageError(f"a partition has at most {NAME_LENGTH} characters")
+            require_storable(table, cycle.partition)
             found[table, cycle.partition.key] = Assignment(
                 table=table,
                 partition=cycle.partition,
