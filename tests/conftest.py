@@ -3,13 +3,15 @@
 import os
 import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-from tests.engines import engine  # noqa: F401
+from airflow_dq_provider.store.database import Store
+from tests.engines import engine, engine_params  # noqa: F401
 from tests.servers import ENGINES, url_variable
 from tests.servers.pool import ServerPool
 from tests.servers.process import ServerError
@@ -74,6 +76,15 @@ def store_url(tmp_path, monkeypatch):
     url = f"sqlite:///{tmp_path / 'store.db'}"
     monkeypatch.setenv("AIRFLOW__DATA_QUALITY__STORE_URL", url)
     return url
+
+
+@pytest.fixture(scope="module", params=engine_params("sqlite", "postgres", "mysql"))
+def any_store(request):
+    """One store for a test file, on each kind of server."""
+    from tests.gates import empty_store_url  # imports Airflow, which has to wait for its home
+
+    with closing(Store(empty_store_url(request.param, request))) as store:
+        yield store
 
 
 def url_fixture(server):

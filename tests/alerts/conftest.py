@@ -1,24 +1,15 @@
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
 from airflow_dq_provider.alerts import delivery
-from airflow_dq_provider.store.database import Store
 from tests.alerts.receivers import DingTalk
-from tests.engines import engine_params
-from tests.gates import emptied, empty_store_url
-
-
-@pytest.fixture(scope="module", params=engine_params("sqlite", "postgres", "mysql"))
-def module_store(request):
-    with closing(Store(empty_store_url(request.param, request))) as store:
-        yield store
+from tests.gates import emptied
 
 
 @pytest.fixture
-def store(module_store):
-    return emptied(module_store)
+def store(any_store):
+    return emptied(any_store)
 
 
 @pytest.fixture

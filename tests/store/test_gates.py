@@ -19,8 +19,7 @@ from airflow_dq_provider.store.gates import begin_gate, complete_gate, mark_rewr
 from airflow_dq_provider.store.releases import release_partition, revoke_release
 from airflow_dq_provider.store.reports import save_report
 from airflow_dq_provider.store.result_tables import reports
-from tests.engines import engine_params
-from tests.gates import FIRED, ORDERS, empty_store_url
+from tests.gates import FIRED, ORDERS
 
 DAY = Partition.parse("dt=20260102")
 NAMES = "abc"
@@ -86,12 +85,6 @@ class Dag:
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     with closing(Store(f"sqlite:///{tmp_path_factory.mktemp('store') / 'store.db'}")) as store:
-        yield store
-
-
-@pytest.fixture(scope="module", params=engine_params("sqlite", "postgres", "mysql"))
-def any_store(request):
-    with closing(Store(empty_store_url(request.param, request))) as store:
         yield store
 
 

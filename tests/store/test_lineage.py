@@ -1,6 +1,5 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -12,14 +11,11 @@ from airflow_dq_provider.model.partition import Partition
 from airflow_dq_provider.model.table import Table
 from airflow_dq_provider.store import flows, runs
 from airflow_dq_provider.store.catalog import load_cached_table, save_catalog
-from airflow_dq_provider.store.database import Store
 from airflow_dq_provider.store.gates import mark_rewritten
 from airflow_dq_provider.store.health_evidence import load_statements
 from airflow_dq_provider.store.jobs import forget_jobs, load_jobs, save_jobs
 from airflow_dq_provider.store.run_gates import assignments_in_run, latest_assignments
 from airflow_dq_provider.store.subgraphs import load_graph, load_subgraph
-from tests.engines import engine_params
-from tests.gates import empty_store_url
 from tests.lineage.stored import readers_of, reads_of
 
 NOW = datetime(2026, 1, 2, 3, 4, 5, 678, tzinfo=UTC)
@@ -54,15 +50,9 @@ class Lab:
         return self.ask(flows.sources_of, self.target)
 
 
-@pytest.fixture(scope="module", params=engine_params("sqlite", "postgres", "mysql"))
-def store(request):
-    with closing(Store(empty_store_url(request.param, request))) as store:
-        yield store
-
-
 @pytest.fixture
-def lab(store):
-    return Lab(store)
+def lab(any_store):
+    return Lab(any_store)
 
 
 def test_changed_sql_replaces_only_its_own_jobs_edges(lab):
